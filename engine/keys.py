@@ -1,0 +1,47 @@
+"""Find repeated keys in a table of any size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from engine.database import Database
+from engine.sql import identifier, identifiers
+
+
+@dataclass(frozen=True)
+class Repeats:
+    example: tuple[str | None, ...]  # the smallest repeated key, as text
+    times: int  # how often it appears
+    keys: int  # how many keys are repeated
+
+
+def find_repeats(database: Database, relation: str, key: Sequence[str], rows: int) -> Repeats | None:
+    """Look for a repeated key among the `rows` rows of `relation`, which is a table name or a table function."""
+    if _hashes_differ(database, relation, key, rows):
+        return None
+    as_text = ", ".join(f"{identifier(name)}::varchar" for name in key)
+    found = database.rows(
+        f"select count(*), count(*) over (), {as_text} from {relation} group by {identifiers(key)}"
+        f" having count(*) > 1 order by {identifiers(key)} limit 1"
+    )
+    return Repeats(found[0][2:], found[0][0], found[0][1]) if found else None
+
+
+def _hashes_differ(database: Database, relation: str, key: Sequence[str], rows: int) -> bool:
+    """Sorted hashes take 8 bytes a row and a fraction of the time of a group by, which is left to settle doubts."""
+    import numpy as np
+
+    passes = 1 + rows * 9 // database.memory
+    if passes > 8:  # each pass reads the table again, so beyond this a spilling group by is cheaper
+        return False
+    hashed = f"hash({identifiers(key)})"
+    hashes = np.empty(rows, np.uint64)  # pages that stay untouched cost nothing
+    for part in range(passes):
+        filled = 0
+        for batch in database.batches(f"select {hashed} from {relation} where {hashed} % {passes} = {part}"):
+            hashes[filled : filled + len(batch)] = batch.column(0).to_numpy()
+            filled += len(batch)
+        found = hashes[:filled]
+        found.sort()
+        if (found[1:] == found[:-1]).any():
+            return False
+    return True
