@@ -1,0 +1,16 @@
+create macro entry_id(competition_id, user_id) as competition_id::varchar || '_' || user_id::varchar;
+
+create macro in_top3(pct) as (pct <= 0.03)::tinyint;
+
+create macro passes_filter(competitions, submissions) as coalesce(
+    competitions >= getvariable('min_competitions') and submissions >= getvariable('min_submissions'), false
+);
+
+create macro days_between(earlier, later) as (epoch_us(later) - epoch_us(earlier)) / 86400e6;
+
+-- Weighting the past down equals weighting the present up, which a running sum can do.
+-- The cap, 24 years into a career at the shortest lifetime, keeps the sums within a hugeint.
+create macro recency(career_days, lifetime_days) as exp(least(career_days / lifetime_days, 50));
+
+-- Like to_fixed, with room for those weights: sums of integers do not depend on their order.
+create macro millionths(x) as (x * 1e6)::hugeint;
