@@ -1,0 +1,30 @@
+-- The unseen editions that were most popular in a target's favourite genres.
+-- partition by: user_id
+with favourites as (
+    select * from genre_affinity
+    qualify row_number() over (partition by user_id order by affinity desc, genre_id asc) <= 3
+),
+
+hits as (
+    select
+        genre_id,
+        edition_id,
+        popularity
+    from edition_genres
+    inner join edition_activity using (edition_id)
+    qualify row_number() over (partition by genre_id order by popularity desc, edition_id asc) <= 10
+),
+
+totals as (
+    select
+        user_id,
+        edition_id,
+        exact_sum(affinity * popularity) as score
+    from favourites
+    inner join hits using (genre_id)
+    group by user_id, edition_id
+)
+
+select * from totals
+anti join seen using (user_id, edition_id)
+qualify row_number() over (partition by user_id order by score desc, edition_id asc) <= getvariable('from_genres')

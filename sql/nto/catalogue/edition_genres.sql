@@ -1,0 +1,7 @@
+-- Each edition's genres.
+-- partition by: edition_id
+select distinct
+    edition_id,
+    genre_id
+from editions
+inner join book_genres using (book_id)

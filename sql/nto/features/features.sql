@@ -1,0 +1,58 @@
+-- Everything that the ranker knows about a candidate.
+-- key: user_id, edition_id
+-- partition by: user_id
+with als_best as (
+    select
+        user_id,
+        max(score) as best_score
+    from taste_candidates
+    group by user_id
+),
+
+second_hand as (  -- the neighbours of the best candidates, which may have been lost together with them
+    select
+        by_neighbours.user_id,
+        neighbours.edition_id,
+        exact_sum(score * strength) as score
+    from by_neighbours
+    inner join neighbours on by_neighbours.edition_id = neighbours.anchor_id
+    semi join shortlist on by_neighbours.user_id = shortlist.user_id and neighbours.edition_id = shortlist.edition_id
+    where rank <= 15
+    group by by_neighbours.user_id, neighbours.edition_id
+)
+
+select
+    user_id,
+    edition_id,
+    by_neighbours.rank as link_rank,
+    by_neighbours.share as link_share,
+    link_pull / (user_inside + 2) as link_per_event,
+    link_features.* exclude (user_id, edition_id),
+    link_volume / (edition_events + 1) as link_reverse,
+    second_hand.score as link_second_hand,
+    taste_scores.score as als_score,
+    taste_scores.score / nullif(best_score, 0) as als_share,
+    edition_activity.* exclude (edition_id),
+    events_inside / edition_events as topicality,
+    user_features.* exclude (user_id),
+    ln(edition_events) - user_mainstream as mainstream_gap,
+    read_share - user_read_share as read_share_gap,
+    publication_year - user_year as year_gap,
+    catalogue_features.* exclude (user_id, edition_id),
+    by_author.score as author_score,
+    by_series.score as series_score,
+    earlier_volumes as series_earlier,
+    later_volumes as series_later,
+    holds_volume as series_held,
+    preference as series_preference
+from shortlist
+left join by_neighbours using (user_id, edition_id)
+left join second_hand using (user_id, edition_id)
+left join by_author using (user_id, edition_id)
+left join by_series using (user_id, edition_id)
+left join taste_scores using (user_id, edition_id)
+left join link_features using (user_id, edition_id)
+left join catalogue_features using (user_id, edition_id)
+left join edition_activity using (edition_id)
+left join user_features using (user_id)
+left join als_best using (user_id)

@@ -1,0 +1,2 @@
+-- The targets, each once.
+select distinct user_id from targets

@@ -1,0 +1,2 @@
+-- The users who lost a pair.
+select distinct user_id from truth
