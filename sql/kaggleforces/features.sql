@@ -22,6 +22,8 @@ select
     skill_mean - bar as skill_mean_lead,
     skill_slow - bar as skill_slow_lead,
     skill_fast - bar as skill_fast_lead,
+    skill_slow + public_edge - bar as skill_public_lead,
+    public_edge,
     skill_fast - skill_slow as trend,
     rating - skill_fast as volatility,
     comp_n,

@@ -32,6 +32,7 @@ totals as (
         sum(millionths(slow)) over earlier as slow_weight,
         sum(millionths(slow * ln(pct))) over earlier as slow_logpct,
         sum(millionths(slow * skill)) over earlier as slow_skill,
+        sum(millionths(slow * (public_performance - performance))) over earlier as slow_public_edge,
         sum(millionths(fast)) over earlier as fast_weight,
         sum(millionths(fast * skill)) over earlier as fast_skill,
         sum(millionths(fast * exp(0.7 * skill))) over earlier as fast_upside
@@ -61,6 +62,7 @@ select
     slow_logpct / slow_weight as logpct_ewm,
     (from_fixed(skill_sum) / n_comps)::real as skill_mean,
     (slow_skill / slow_weight)::real as skill_slow,
+    (slow_public_edge / slow_weight)::real as public_edge,
     (fast_skill / fast_weight)::real as skill_fast,
     -- A soft maximum of recent results: a top finish takes a good day, and bad days say little.
     (ln(greatest(fast_upside, 1) / fast_weight) / 0.7)::real as rating

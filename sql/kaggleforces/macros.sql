@@ -2,6 +2,9 @@ create macro entry_id(competition_id, user_id) as competition_id::varchar || '_'
 
 create macro in_top3(pct) as (pct <= 0.03)::tinyint;
 
+-- The log odds of beating another team. Unlike a percentile, it tells first place from tenth.
+create macro log_odds(place, teams) as ln((greatest(teams - place, 0) + 0.5) / (greatest(place, 1) - 0.5))::real;
+
 create macro passes_filter(competitions, submissions) as coalesce(
     competitions >= getvariable('min_competitions') and submissions >= getvariable('min_submissions'), false
 );

@@ -22,9 +22,8 @@ events as (
         false as is_test,
         label,
         pct,
-        -- The log odds of beating another team: unlike pct, it tells first place from tenth.
-        ln((greatest(TotalTeams - PrivateLeaderboardRank, 0) + 0.5) / (greatest(PrivateLeaderboardRank, 1) - 0.5))
-        ::real as performance,
+        log_odds(PrivateLeaderboardRank, TotalTeams) as performance,
+        log_odds(coalesce(PublicLeaderboardRank, PrivateLeaderboardRank), TotalTeams) as public_performance,
         (PrivateLeaderboardRank - PublicLeaderboardRank) / TotalTeams as shake,
         n_submissions,
         Medal,
