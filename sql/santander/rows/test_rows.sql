@@ -1,0 +1,14 @@
+-- Which test rows are real. A fake row copies all its values from real rows, so none of them is unique.
+-- key: ID_code
+with numbered as (
+    select
+        ID_code,
+        test_row_id() as row_id
+    from test
+)
+
+select
+    ID_code,
+    row_id,
+    row_id in (select distinct row_id from unique_values) as is_real
+from numbered
