@@ -12,8 +12,8 @@ create macro passes_filter(competitions, submissions) as coalesce(
 create macro days_between(earlier, later) as (epoch_us(later) - epoch_us(earlier)) / 86400e6;
 
 -- Weighting the past down equals weighting the present up, which a running sum can do.
--- The cap, 24 years into a career at the shortest lifetime, keeps the sums within a hugeint.
-create macro recency(career_days, lifetime_days) as exp(least(career_days / lifetime_days, 50));
+-- Weights stop growing 24 years into a career, so that the sums cannot overflow.
+create macro recency(career_days, lifetime_days) as exp(least(career_days, 9000) / lifetime_days);
 
--- Like to_fixed, with room for those weights: sums of integers do not depend on their order.
+-- Like to_fixed, with room for the weights of a short lifetime.
 create macro millionths(x) as (x * 1e6)::hugeint;
