@@ -30,7 +30,7 @@ class Database:
             self.run("set temp_directory = ''")
         self.run(
             "set enable_progress_bar = false; set python_enable_replacements = false;"
-            "set enable_external_file_cache = false; set TimeZone = 'UTC'"
+            "set enable_external_file_cache = false; set parquet_metadata_cache = true; set TimeZone = 'UTC'"
         )
         self.resize(memory, threads)
 

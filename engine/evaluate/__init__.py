@@ -1,0 +1,1 @@
+"""Metrics, validation and the leak audit. Nothing here prints."""

@@ -1,0 +1,1 @@
+"""Models: parquet in, parquet out. Nothing here knows the graph."""

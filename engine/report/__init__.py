@@ -1,0 +1,1 @@
+"""Show results: as text, in a notebook, and as a page."""

@@ -1,0 +1,65 @@
+"""Divide a step by ranges of its `partition by` column."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from engine.database import Database
+from engine.run.tables import Table
+from engine.sql import identifier, literal
+from engine.workspace import Workspace
+
+_SAMPLE_ROWS = 200_000
+
+
+@dataclass(frozen=True)
+class Slice:
+    """A range of a column, or its nulls. Bounds are SQL values, and an absent one is open."""
+
+    column: str
+    low: str | None = None
+    high: str | None = None
+    nulls: bool = False
+
+    @property
+    def condition(self) -> str:
+        column = identifier(self.column)
+        bounds = [f"{column} {sign} {bound}" for sign, bound in ((">=", self.low), ("<", self.high)) if bound]
+        return f"{column} is null" if self.nulls else " and ".join(bounds) or "true"
+
+    def divided(self, database: Database, guide: Table, pieces: int) -> list["Slice"]:
+        """Slices that cover this one exactly and hold about equal shares of `guide`; none if it has one value."""
+        column, kind = identifier(self.column), guide.columns[self.column]
+        if self.nulls:
+            return []
+        is_whole = self.low is None and self.high is None
+        values = f"select {column} as bound from ({guide.sql}) where {self.condition} and {column} is not null"
+        if guide.rows > _SAMPLE_ROWS:
+            step = guide.rows // _SAMPLE_ROWS if is_whole else 1
+            values = f"select bound from ({values}) qualify row_number() over () % {step} = 0"
+            values = f"select bound from ({values}) using sample reservoir({_SAMPLE_ROWS} rows) repeatable (1)"
+        shares = literal([piece / pieces for piece in range(1, pieces)])
+        # A value that fills several shares gets a slice of its own, so the value after it is a bound too.
+        bounds = database.rows(f"""
+            with sampled as materialized ({values}),
+            quantiles as (select unnest(quantile_disc(bound, {shares})) as bound from sampled),
+            heavy as (select bound from quantiles group by bound having count(*) > 1),
+            bounds as (
+                select bound from quantiles
+                union select min(sampled.bound) from heavy join sampled on sampled.bound > heavy.bound
+                group by heavy.bound
+            )
+            select bound::varchar from bounds where bound > (select min(bound) from sampled) order by bound
+        """)
+        if not bounds:
+            return []
+        edges = [self.low, *(f"{literal(bound)}::{kind}" for (bound,) in bounds), self.high]
+        ranges = [Slice(self.column, low, high) for low, high in pairwise(edges)]
+        return [*ranges, Slice(self.column, nulls=True)] if is_whole else ranges
+
+
+def write_sorted_run(chunk: Table, column: str, group_rows: int, workspace: Workspace, folder: Path) -> dict[Path, int]:
+    """Sort one chunk into short row groups, so that a slice reads only its own and skips the rest."""
+    path = folder / "run.parquet"
+    query = f"select * from ({chunk.sql}) order by {identifier(column)}"
+    return {path: workspace.database.write(query, path, len(chunk.columns), group_rows)}

@@ -1,0 +1,228 @@
+"""The units that build a step: whole, in slices, or once for each column."""
+
+import math
+from collections.abc import Generator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from engine.database import Database
+from engine.errors import DataError
+from engine.files import digest
+from engine.keys import find_repeats
+from engine.learners.specs import matching
+from engine.run import plans
+from engine.run.columns import join_columns, write_column
+from engine.run.jobs import Context, Job, gathered
+from engine.run.slices import Slice, write_sorted_run
+from engine.run.tables import Table, cast_columns, create_view, set_variables
+from engine.run.units import Outcome, Unit
+from engine.sql import identifier, read_parquet
+from engine.task.graph import Node
+from engine.workspace import Workspace
+
+_EXPANSION = 6  # a sort or join holds several times its input
+_LARGEST_SLICE = 80 * 10**6  # bytes of input; larger slices sort more slowly and balance worse
+_WORTH_SHARING = 20_000  # rows; below this a second unit costs more than it saves
+_WORTH_THREADS = 500_000  # rows; one thread also keeps float sums repeatable
+_WORTH_CLUSTERING = 8  # slices, each of which would scan an unclustered input whole
+_COLUMNS_A_UNIT = 10
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A step's query with all that it needs to run anywhere."""
+
+    text: str
+    inputs: dict[str, Table]
+    variables: dict[str, Any]
+    macros: tuple[str, ...]
+    casts: dict[str, str]
+
+    def prepare(self, database: Database) -> None:
+        views = "".join(create_view(name, table.sql) for name, table in self.inputs.items())
+        if setup := set_variables(self.variables) + views + "".join(f"{macro}\n;" for macro in self.macros):
+            database.run(setup)
+
+    def query(self, condition: str = "true") -> str:
+        return f"select {cast_columns(self.casts)} from (\n{self.text}\n) where {condition}"
+
+
+@dataclass(frozen=True)
+class Select:
+    """Write a step, or one slice of it."""
+
+    statement: Statement
+    width: int
+    key: tuple[str, ...]  # checked here when no other unit can hold the same key
+    key_place: str
+    slice: Slice | None = None
+    guide: Table | None = None  # the input whose rows the slices share out
+
+    def __call__(self, workspace: Workspace, folder: Path) -> dict[Path, int]:
+        database, path = workspace.database, folder / "part.parquet"
+        self.statement.prepare(database)
+        rows = database.write(self.statement.query(self.slice.condition if self.slice else "true"), path, self.width)
+        require_key(read_parquet([path]), rows, self.key, self.key_place, workspace, folder)
+        return {path: rows}
+
+    def split(self, database: Database, pieces: int = 4) -> list["Select"]:
+        finer = self.slice.divided(database, self.guide, pieces) if self.slice and self.guide else []
+        return [replace(self, slice=piece) for piece in finer]
+
+
+def require_key(
+    relation: str, rows: int, key: tuple[str, ...], place: str, workspace: Workspace, folder: Path
+) -> dict[Path, int]:
+    if key and rows > 1 and (repeats := find_repeats(workspace.database, relation, key, rows)):
+        example = ", ".join(f"{name} = {value or 'null'}" for name, value in zip(key, repeats.example, strict=True))
+        raise DataError(
+            f"{place}: the key ({', '.join(key)}) is not unique: {repeats.times:,} rows have {example}.\n"
+            "A join may be multiplying rows: aggregate before joining, or add a column to the key."
+        )
+    return {}
+
+
+def _statement(node: Node, inputs: dict[str, Table], context: Context) -> Statement:
+    assert node.query
+    macros = tuple(macro.text for macro in node.query.macros)
+    return Statement(node.query.text, inputs, node.variables, macros, context.binder.shape(node).casts)
+
+
+def build_step(node: Node, inputs: dict[str, Table], context: Context) -> Job:
+    assert node.query
+    query, shape = node.query, context.binder.shape(node)
+    statement, key_place = _statement(node, inputs, context), query.header.place("key")
+    column = shape.partition_by
+    key_is_local = not query.for_each and (column is None or column in shape.key)
+    if query.for_each:
+        table = yield from _build_columns(node, statement, context)
+    else:
+        select = Select(statement, len(shape.columns), shape.key if key_is_local else (), key_place)
+        outcomes, sliced = yield from _build_rows(node, select, context)
+        table = replace(gathered(shape.columns, outcomes), clustered_by=column if sliced else None)
+    if shape.key and not key_is_local:
+        work = partial(require_key, f"({table.sql})", table.rows, shape.key, key_place)
+        (checked,) = yield [Unit("key", work, parallel=table.rows > _WORTH_THREADS, input_bytes=table.bytes)]
+        table = replace(table, seconds=table.seconds + checked.seconds)
+    return table
+
+
+def _build_rows(
+    node: Node, select: Select, context: Context
+) -> Generator[list[Unit], list[Outcome], tuple[list[Outcome], bool]]:
+    shape, statement = context.binder.shape(node), select.statement
+    inputs, column = statement.inputs, shape.partition_by
+    rows, size = sum(table.rows for table in inputs.values()), sum(table.bytes for table in inputs.values())
+    holders = {
+        name: table for name, table in inputs.items() if column and table.columns.get(column) == shape.columns[column]
+    }
+    pieces: list[Select] = []
+    if rows > _WORTH_SHARING:
+        with context.planning() as database:
+            statement.prepare(database)
+            plan = plans.explain(database, statement.query())
+            if warning := plans.slow_join(plan):
+                context.warn(node, warning)
+            if column and holders:
+                select = replace(
+                    select, slice=Slice(column), guide=max(holders.values(), key=lambda table: table.bytes)
+                )
+                held = sum(table.bytes for table in holders.values())
+                rounds = math.ceil(held / min(context.limits.share / _EXPANSION, _LARGEST_SLICE) / context.workers)
+                pieces = select.split(database, rounds * context.workers) if rounds * context.workers > 1 else []
+            if pieces and pieces[0].slice:
+                sliced_plan = plans.explain(database, statement.query(pieces[0].slice.condition))
+                if plans.scan_filters(sliced_plan) == plans.scan_filters(plan):
+                    context.warn(node, f"a filter on {column} does not reach its inputs, so it is built in one piece.")
+                    select, pieces = replace(select, slice=None), []
+    elif column and holders:
+        select = replace(select, slice=Slice(column), guide=max(holders.values(), key=lambda table: table.rows))
+    if not pieces:
+        mend = "give the step a `partition by` column that its inputs have too"
+        return (yield [Unit("whole", select, parallel=rows > _WORTH_THREADS, input_bytes=size, mend=mend)]), False
+
+    assert column
+    preparation: list[Outcome] = []
+    for name, table in holders.items():
+        if len(pieces) > _WORTH_CLUSTERING and table.clustered_by != column and table.bytes > _LARGEST_SLICE:
+            clustered = yield from _clustered(name, table, column, len(pieces), context)
+            preparation.append(Outcome((), clustered.seconds, ()))
+            statement = replace(statement, inputs=statement.inputs | {name: clustered})
+    mend = f"partition by a column in which no one value has so many rows as in {column}"
+    units = [
+        Unit(f"slice-{digest(repr(piece.slice))}", replace(piece, statement=statement), 0, False, size, mend)
+        for piece in pieces
+    ]
+    return [*preparation, *(yield units)], True
+
+
+def _clustered(name: str, table: Table, column: str, slices: int, context: Context) -> Job:
+    """A temporary copy of `table` in sorted runs. It holds the same rows, so it cannot change a result."""
+    chunk_rows = max(1, int(table.rows * min(context.limits.share / 3, 4 * _LARGEST_SLICE) / table.bytes))
+    group_rows = chunk_rows // (2 * slices)
+    outcomes = yield [
+        Unit(f"run-{digest(name, chunk.sql, group_rows)}", partial(write_sorted_run, chunk, column, group_rows))
+        for chunk in table.chunks(chunk_rows)
+    ]
+    return gathered(table.columns, outcomes)
+
+
+def _build_columns(node: Node, statement: Statement, context: Context) -> Job:
+    assert node.query
+    assert node.query.for_each
+    shape, (read, pattern) = context.binder.shape(node), node.query.for_each
+    names = matching(statement.inputs[read].columns, [pattern])
+    key = shape.key if node.query.joined else ()
+    outcomes = yield [
+        Unit(
+            f"columns-{start}",
+            partial(_write_columns, statement, names[start : start + _COLUMNS_A_UNIT], key, len(shape.columns)),
+        )
+        for start in range(0, len(names), _COLUMNS_A_UNIT)
+    ]
+    table = gathered(shape.columns, outcomes)
+    if not node.query.joined:
+        return table
+    runs = {name: Path(part.path) for name, part in zip(names, table.parts, strict=True)}
+    (joined,) = yield [
+        Unit("joined", partial(join_columns, runs, key, node.query.header.place("combine")), 100 * 10**6)
+    ]
+    return replace(table, parts=joined.parts, seconds=table.seconds + joined.seconds)
+
+
+def _write_columns(
+    statement: Statement, names: list[str], key: tuple[str, ...], width: int, workspace: Workspace, folder: Path
+) -> dict[Path, int]:
+    database, written = workspace.database, {}
+    replace(statement, variables=statement.variables | {"column": names[0]}).prepare(database)
+    for index, name in enumerate(names):
+        database.run(set_variables({"column": name}))
+        path = folder / f"{index}.{'arrow' if key else 'parquet'}"
+        query = statement.query()
+        written[path] = write_column(database, query, key, width, path) if key else database.write(query, path, width)
+    return written
+
+
+def build_check(node: Node, inputs: dict[str, Table], context: Context) -> Job:
+    assert node.query
+    message = f"{node.query.file}: {node.query.header.purpose or 'this check failed.'}"
+    rows = sum(table.rows for table in inputs.values())
+    work = partial(_require_no_rows, _statement(node, inputs, context), message)
+    return gathered({}, (yield [Unit("whole", work, parallel=rows > _WORTH_THREADS)]))
+
+
+def _require_no_rows(statement: Statement, message: str, workspace: Workspace, folder: Path) -> dict[Path, int]:
+    database = workspace.database
+    statement.prepare(database)
+    if count := database.value(f"select count(*) from ({statement.query()})"):
+        names = list(database.columns(statement.query()))[:8]
+        as_text = ", ".join(f"coalesce({identifier(name)}::varchar, 'null')" for name in names)
+        examples = database.rows(f"select {as_text} from ({statement.query()}) order by all limit 3")
+        lines = [
+            ", ".join(f"{name} = {value[:60]}" for name, value in zip(names, row, strict=True)) for row in examples
+        ]
+        found = "1 row breaks this" if count == 1 else f"{count:,} rows break this, such as"
+        raise DataError(f"{message}\n{found}:\n  " + "\n  ".join(lines))
+    return {}
