@@ -1,11 +1,5 @@
--- History stops at the start of the first held-out competition, and a label needs its competition to have ended.
-with latest as (
-    select started_at from competitions
-    order by started_at desc
-    limit getvariable('validation_competitions')
-)
-
+-- History is frozen at the cut, and a label needs its competition to have ended by then.
 select
-    min(started_at) as test_start,
-    min(started_at) as labels_before
-from latest
+    cut_at as test_start,
+    cut_at as labels_before
+from cut

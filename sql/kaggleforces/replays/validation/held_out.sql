@@ -3,6 +3,7 @@
 with regulars as (
     select UserId
     from train
+    where EnabledDate < (select cut_at from cut)
     group by UserId
     having passes_filter(count(*), sum(n_submissions))
 )
@@ -10,7 +11,7 @@ with regulars as (
 select
     CompetitionId,
     UserId,
-    label
-from outcomes
+    in_top3(PrivateLeaderboardRank / TotalTeams) as label
+from train
 inner join regulars using (UserId)
-where EnabledDate >= (select test_start from cutoffs)
+where EnabledDate >= (select cut_at from cut)

@@ -1,3 +1,3 @@
 -- The competitions that started before the cut.
 select * from train
-where EnabledDate < (select test_start from cutoffs)
+where EnabledDate < (select cut_at from cut)
