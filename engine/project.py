@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -105,6 +106,14 @@ class Project:
         task = self._task()
         with self._session(task) as session:
             return self._validate(session, compare, without, audit)
+
+    def report(self, compare: Sequence[str] = (), without: Sequence[str] = (), audit: bool = True) -> Validation:
+        """Validate as `validate` does, and write report.html."""
+        from engine.reporting import write_report
+
+        with self._session(self._task()) as session:
+            validation = self._validate(session, compare, without, audit)
+            return replace(validation, run=summarise(session, write_report(session, validation)))
 
     def audit(self) -> "Audit":
         """Find features that see the future, their own label or hidden rows."""

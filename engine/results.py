@@ -115,9 +115,12 @@ class Validation(Result):
             blocks.append(Grid(["candidate source", "recall"], recall, numeric=(1,)))
         return blocks
 
+    def audit_blocks(self) -> list[Block]:
+        return self.audit.blocks() if self.audit else ["The audit was not run."]
+
     def blocks(self) -> list[Block]:
-        audit = self.audit.blocks() if self.audit else ["The audit was not run."]
-        return [*self.score_blocks(), *audit, *self.run.notes, self.run.summary]
+        files = [f"Result: {shown(path)}" for path in self.run.files]
+        return [*self.score_blocks(), *self.audit_blocks(), *self.run.notes, self.run.summary, *files]
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,13 @@ def code_version(room: str = "run") -> str:
 
 
 @cache
+def engine_version() -> str:
+    """A digest of all of the engine and its libraries, on which a cluster's machines must agree."""
+    code = [path.read_text(encoding="utf-8") for path in sorted(_PACKAGE.rglob("*.py"))]
+    return digest(code, [code_version(room) for room in _LIBRARIES])
+
+
+@cache
 def _installed(name: str) -> str | None:
     try:
         return metadata.version(name)

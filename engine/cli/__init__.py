@@ -35,6 +35,7 @@ def main() -> NoReturn:
 def _prepare_process() -> None:
     """Choices that only the owner of a process may make."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # threads that spin are ten times slower on a busy machine
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     sys.meta_path.insert(0, _UnusedLibraries())
 

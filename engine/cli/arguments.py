@@ -50,6 +50,7 @@ COMMANDS: dict[str, tuple[str, str, list[Option]]] = {
             ("--answers", {"metavar": "FILE", "help": "a file with the key and label of the validation's truth"}),
         ],
     ),
+    "report": ("validate, and write report.html", "engine report --task churn", _COMPARING),
     "predict": (
         "score new files with the saved models; write predictions.csv",
         "engine predict --task churn --data march --reasons",

@@ -108,12 +108,12 @@ class _Loan:
 class Governor:
     """Lends memory and databases to the units of one process, and watches what the process really holds."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, owns_process: bool = False) -> None:
         self.limits = limits
         self._process = psutil.Process()
         self._host = 0
-        # A notebook's own data is not ours to count.
-        self._host = max(0, self.resident() - 2 * LIBRARIES)
+        if not owns_process:  # a notebook's own data is not ours to count
+            self._host = max(0, self.resident() - LIBRARIES)
         self.peak = self.resident()
         self._changed = threading.Condition()
         self._loans: list[_Loan] = []

@@ -146,7 +146,7 @@ class Scheduler:
             takes_all = self._ready[0][0]
             threads = self._workers.slots if takes_all else 1
             busy = sum(taken for *_, taken in self._running.values())
-            if self._workers.shares_threads and busy + threads > self._workers.slots:
+            if busy + threads > self._workers.slots:
                 return
             *_, node, index, unit = heapq.heappop(self._ready)
             future = self._workers.submit(unit, threads)

@@ -169,7 +169,7 @@ class Session:
         if self.settings.scheduler:
             from engine.run.cluster import ClusterWorkers
 
-            workers = ClusterWorkers(self.settings.scheduler, self.limits, self.settings.data)
+            workers = ClusterWorkers(self.settings.scheduler, self.limits, self.inputs.seen)
         else:
             workers = LocalWorkers(self.governor)
         self._cleanup.callback(workers.close)
