@@ -17,7 +17,7 @@ row_scores as (
 ),
 
 extra_intercepts as (
-    select fixed * (select count(*) - 1 from variables) as excess
+    select any_value(fixed) * (select count(*) - 1 from variables) as excess
     from cell_scores
     where cell = -1
 )

@@ -48,6 +48,6 @@ select
     shift,
     (bin - mean) / deviation as z,
     -- The positive rate nearby, pulled toward the base rate by 100 imagined rows.
-    log_odds((near_positives + 100 * base_rate) / (near_size + 100)) - log_odds(base_rate) as effect
+    log_odds((near_positives + 100 * base_rate) / (near_size + 100)) - log_odds(base_rate) as smooth_effect
 from neighbourhoods
 inner join moments using (variable, fold)
