@@ -21,7 +21,7 @@ common_editions as (
 select
     user_id,
     edition_id,
-    exp(-days_away / 10) + 0.15 as weight
+    exp(-days_away / 20) + 0.5 as weight
 from events
 semi join readers using (user_id)
 semi join common_editions using (edition_id)
