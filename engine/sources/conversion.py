@@ -64,7 +64,7 @@ def _is_sound(database: Database, source: Source, paths: list[Path]) -> bool:
 
 def _convert_carefully(database: Database, source: Source, tables: list[Table], folder: Path) -> list[Path]:
     typed = [(table, settle(database, source, table)) for table in tables]
-    written = [folder / f"{number}.parquet" for number in range(len(tables))]
+    written = [folder / f"careful-{number}.parquet" for number in range(len(tables))]
     rows = sum(
         database.write(f"select {named(source, values)} from {table.relation}", path, len(values))
         for (table, values), path in zip(typed, written, strict=True)
