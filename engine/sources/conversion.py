@@ -9,7 +9,7 @@ from engine.sources.direct import convert_directly
 from engine.sources.files import is_parquet, shown
 from engine.sources.layout import find_layouts
 from engine.sources.readings import settle
-from engine.sources.rules import find_breach, floats_are_finite, has_empty_row, named, point_at
+from engine.sources.rules import find_breach, find_totals, floats_are_finite, has_empty_row, named, point_at
 from engine.sources.tables import Table, csv_table, damage_reported, parquet_tables
 from engine.sql import read_parquet
 
@@ -39,8 +39,10 @@ def convert(database: Database, source: Source, files: list[Path], folder: Path)
 def _from_csv(database: Database, source: Source, files: list[Path], folder: Path) -> list[Path]:
     layouts = find_layouts(files, source)
     written = convert_directly(database, source, layouts, folder)
-    if written and _is_sound(database, source, written) and not has_empty_row(database, source, read_parquet(written)):
-        return written
+    if written and _is_sound(database, source, written):
+        relation = read_parquet(written)
+        if not has_empty_row(database, source, relation) and not find_totals(database, source, relation):
+            return written
     return _convert_carefully(database, source, [csv_table(source, layouts, folder)], folder)
 
 
@@ -71,6 +73,8 @@ def _convert_carefully(database: Database, source: Source, tables: list[Table], 
     )
     if not rows and not source.optional:
         raise DataError(f"{shown(tables[0].files[0])} has no rows. Export it again, with its data.")
-    if breach := find_breach(database, source, read_parquet(written), rows):
+    relation = read_parquet(written)
+    totals = find_totals(database, source, relation) if tables[0].delimiters else None
+    if breach := totals or find_breach(database, source, relation, rows):
         raise point_at(database, source, breach, typed)
     return written

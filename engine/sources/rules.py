@@ -10,11 +10,12 @@ from engine.keys import find_repeats
 from engine.schema import Source
 from engine.sources.names import excerpt
 from engine.sources.readings import share
-from engine.sources.spellings import FLOATS
+from engine.sources.spellings import FLOATS, is_number
 from engine.sources.tables import Table
 from engine.sql import identifier, literal
 
 COLUMNS_A_SCAN = 16  # a reader holds pages of every column that it scans
+TOTAL_LABELS = ("total", "totals", "grand total", "sum", "итого", "всего")
 FILE, PLACE = '" file"', '" place"'  # no column's name starts with a space
 
 
@@ -71,6 +72,24 @@ def find_breach(database: Database, source: Source, relation: str, rows: int) ->
                 " and ".join(same), "a key that is repeated", f"Keep one row for each key.{others}", tuple(key)
             )
     return None
+
+
+def find_totals(database: Database, source: Source, relation: str) -> Breach | None:
+    """A spreadsheet's row of totals passes for data when its label lands in a text column."""
+    label = next((column.name for column in source.columns if column.type == "VARCHAR"), None)
+    numbers = [identifier(column.name) for column in source.columns if is_number(column.type)]
+    if label is None or not numbers:
+        return None
+    labelled = f"lower(rtrim({identifier(label)}, ':')) in {literal(TOTAL_LABELS)}"
+    count, rows = database.rows(
+        f"select count(*) filter (strlen({identifier(label)}) < 13 and {labelled}), count(*) from {relation}"
+    )[0]
+    if count != 1 or rows < 3:
+        return None
+    halves = [f"abs(sum({n}::double) / nullif(sum({n}::double) filter ({labelled}), 0) - 2) < 1e-4" for n in numbers]
+    if True not in _scan(database, relation, halves):
+        return None
+    return Breach(labelled, "and the row adds up the others", "Remove the row of totals.", (label,))
 
 
 def _mentions(check: str, name: str) -> bool:

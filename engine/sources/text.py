@@ -16,6 +16,7 @@ from engine.sources.files import shown
 
 MAX_ROW_LENGTH = 2_000_000
 ENCODINGS = ["utf_8", "utf_16", "cp1251", "cp1252"]
+MAX_MESS, CLEAR_LEAD = 0.45, 0.25  # on charset-normalizer's scale, where ordinary text is 0 and garbled text about 1
 BLOCK = 1 << 20
 SAMPLE = 1 << 14
 SAVE_AS_UTF8 = 'Save the file as UTF-8 (in Excel, "CSV UTF-8").'
@@ -49,8 +50,8 @@ def find_encoding(path: Path) -> str:
     readings = list(from_bytes(sample, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False))
     if any("utf_8" in reading.could_be_from_charset for reading in readings):
         return "utf_8"  # other text is next to never valid UTF-8 by chance
-    scores = [(reading.chaos, reading.coherence) for reading in readings]
-    if not scores or scores[0][0] > 0.5 or scores[0] in scores[1:]:
+    mess = [reading.chaos for reading in readings]
+    if not mess or mess[0] > MAX_MESS or any(other - mess[0] < CLEAR_LEAD for other in mess[1:]):
         raise DataError(f"{shown(path)} is not UTF-8, and its text does not tell what it is.\n{SAVE_AS_UTF8}")
     return readings[0].encoding
 

@@ -132,6 +132,7 @@ def test_an_error_counts_lines_and_not_records(load, rows, message):
         ("id,nmae\n1,a\n", 'line 1: there is no column "name". Did you mean "nmae"'),
         ("id,name,name\n1,a,b\n", "columns 2 and 3"),
         ("id,name" + ",x" * 5000, "limit is 5,000"),
+        ("id,name\n1,«Мы» — роман №1\n".encode("cp1251"), "Save the file as UTF-8"),
         ("id,name\n1,José\n".encode("cp1252"), "Save the file as UTF-8"),
         ("id,name\n1,Война и мир\n2,Анна Каренина".encode()[:-1], "UTF-8"),
     ],
@@ -167,8 +168,8 @@ def test_one_stray_comma_does_not_turn_a_column_into_thousands(load):
 
 
 def test_russian_text_is_decoded_however_late_it_starts(load):
-    text = "name\n" + "plain text of no language\n" * 10_000 + "«Мы» — роман №1\n"
-    assert load(text.encode("cp1251"), {"name": "VARCHAR"})[-1] == ("«Мы» — роман №1",)
+    text = "name\n" + "plain text of no language\n" * 10_000 + "«Мы» — роман Замятина\n"
+    assert load(text.encode("cp1251"), {"name": "VARCHAR"})[-1] == ("«Мы» — роман Замятина",)
 
 
 def test_a_row_is_kept_when_only_undeclared_columns_are_filled(load):
@@ -177,6 +178,13 @@ def test_a_row_is_kept_when_only_undeclared_columns_are_filled(load):
 
 def test_nulls_do_not_clash_in_a_unique_column(load):
     assert len(load("x,y\n,a\n,b\n", {"x": "BIGINT", "y": "VARCHAR"}, keys=(("x",),))) == 2
+
+
+def test_a_row_of_totals_is_not_data(load):
+    columns = {"brand": "VARCHAR", "sold": "DOUBLE"}
+    with pytest.raises(DataError, match='line 4: brand is "Total", and the row adds up'):
+        load("brand,sold\nShell,1.5\nBP,2\nTotal,3.5\n", columns)
+    assert len(load("brand,sold\nShell,1.5\nBP,2\nTotal,4\n", columns)) == 3
 
 
 def test_names_stay_text(load):
