@@ -1,35 +1,32 @@
 -- Three columns for each variable: its value, that value's count over the real rows, and their product.
--- key: ID_code, is_test
+-- key: row_id
 -- for each column: train.var_*
 -- combine: join
 with row_values as (
     select
-        ID_code,
-        false as is_test,
-        true as is_real,
-        columns(lambda c: c = getvariable('column')) as value
+        train_row_id() as row_id,
+        columns(lambda c: c = getvariable('column')) as value,
+        true as is_real
     from train
     union all
     select
-        ID_code,
-        true as is_test,
-        is_real,
-        columns(lambda c: c = getvariable('column')) as value
+        row_id,
+        columns(lambda c: c = getvariable('column')) as value,
+        is_real
     from test
-    inner join test_rows using (ID_code)
+    positional join test_rows
 ),
 
 counts as (
     select
         value,
-        sum(is_real::integer)::integer as frequency
+        count_if(is_real)::integer as frequency
     from row_values
     group by value
 )
 
 select
-    ID_code,
-    is_test,
+    row_id,
     value::float as value,
     frequency,
     (value * frequency)::float as product

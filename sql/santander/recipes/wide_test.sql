@@ -1,5 +1,7 @@
 -- The test rows with their values, counts and products.
 -- key: ID_code
-select * exclude (is_test)
+select
+    ID_code,
+    columns('^var_')
 from frequencies
-where is_test
+inner join test_rows using (row_id)

@@ -1,8 +1,8 @@
 -- The training rows with their values, counts and products.
 -- key: ID_code
 select
-    frequencies.* exclude (is_test),
-    target
+    ID_code,
+    target,
+    columns('^var_')
 from frequencies
-inner join train_rows using (ID_code)
-where not is_test
+inner join train_rows using (row_id)

@@ -1,13 +1,6 @@
 -- The cell of each row in each variable. Values are counted exactly, over the training rows and the real test rows.
 -- for each column: train.var_*
-with test_values as (
-    select
-        test_row_id() as row_id,
-        columns(lambda c: c = getvariable('column')) as value
-    from test
-),
-
-row_values as (
+with row_values as (
     select
         train_row_id() as row_id,
         columns(lambda c: c = getvariable('column')) as value,
@@ -16,25 +9,24 @@ row_values as (
     union all
     select
         row_id,
-        value,
+        columns(lambda c: c = getvariable('column')) as value,
         is_real
-    from test_values
-    inner join test_rows using (row_id)
+    from test
+    positional join test_rows
 ),
 
 frequencies as (
     select
         value,
-        sum(is_real::integer) as frequency
+        count_if(is_real) as frequency
     from row_values
     group by value
 ),
 
 this_variable as (
-    select *
+    select any_value(columns(*))  -- an aggregate shows the planner that this is one row
     from variables
     where name = getvariable('column')
-    limit 1  -- tells the planner that value_cells is the smaller side of the last join
 ),
 
 value_cells as (

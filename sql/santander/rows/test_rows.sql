@@ -12,3 +12,4 @@ select
     row_id,
     row_id in (select distinct row_id from unique_values) as is_real
 from numbered
+order by row_id desc  -- the order of the file, for positional joins
