@@ -14,6 +14,6 @@ select
     max(times_together)::integer as team_times_together,
     max(top3_together) as team_top3_together
 from partnerships as pairs
-semi join entrants as users on pairs.CompetitionId = users.CompetitionId and pairs.UserId = users.UserId
-semi join entrants as mates on pairs.CompetitionId = mates.CompetitionId and pairs.mate_id = mates.UserId
+inner join entrants as users on pairs.CompetitionId = users.CompetitionId and pairs.UserId = users.UserId
+inner join entrants as mates on pairs.CompetitionId = mates.CompetitionId and pairs.mate_id = mates.UserId
 group by pairs.CompetitionId, pairs.TeamId
