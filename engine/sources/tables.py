@@ -21,9 +21,10 @@ from engine.sql import identifier, literal, read_parquet
 if TYPE_CHECKING:
     import pyarrow as pa
 
-BATCH_CELLS = 100_000
-BATCH_LENGTH = 2_000_000
-CHUNKS_A_FILE = 5_000  # a parquet footer lists every column of every batch, and is held in memory
+BATCH_CELLS = 50_000
+BATCH_LENGTH = 1_000_000
+BATCHES_A_GROUP = 12  # text takes far less room in Arrow than in Python
+CHUNKS_A_FILE = 5_000  # a parquet footer lists every column of every row group, and is held in memory
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,13 @@ def csv_table(source: Source, layouts: list[Layout], folder: Path) -> Table:
         [pa.RecordBatch.from_pylist([], schema)],
         *(_batches(source, layout, file, schema) for file, layout in enumerate(layouts)),
     )
+    groups = map(pa.Table.from_batches, iter(lambda: list(islice(batches, BATCHES_A_GROUP)), []))
     parts: list[Path] = []
-    for first in batches:
+    for first in groups:
         parts.append(folder / f"text-{len(parts)}.parquet")
         with pq.ParquetWriter(parts[-1], schema, use_dictionary=False, write_statistics=False) as writer:
-            for batch in chain([first], islice(batches, CHUNKS_A_FILE // width)):
-                writer.write_batch(batch)
+            for group in chain([first], islice(groups, CHUNKS_A_FILE // width)):
+                writer.write_table(group)
     pa.default_memory_pool().release_unused()
     delimiters = "".join({layout.delimiter for layout in layouts})
     return Table(read_parquet(parts), ("VARCHAR",) * width, tuple(layout.path for layout in layouts), delimiters)
