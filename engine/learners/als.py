@@ -1,12 +1,15 @@
 """Alternating least squares, from `implicit`. The matrix has a row for each user and a column for each item."""
 
+import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import scipy.sparse
+from threadpoolctl import threadpool_limits
 
 from engine.errors import DataError
 from engine.learners.specs import Als
@@ -16,6 +19,21 @@ from engine.workspace import Workspace
 _SCORES_AT_ONCE = 4_000_000
 _PAIRS_AT_ONCE = 8192
 USERS_A_UNIT = 4096  # fixed, because a matrix product's rounding depends on how its rows are batched
+
+_blas_lock = threading.Lock()
+_blas_limits: list[threadpool_limits] = []  # one for each unit at work
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """Keep results repeatable. The limit is the whole process's, so it is lifted only when the last unit is done."""
+    with _blas_lock:
+        _blas_limits.append(threadpool_limits(1, "blas"))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_limits.pop().restore_original_limits()
 
 
 def memory(model: Als, users: int, items: int, pairs: int) -> int:
@@ -46,18 +64,19 @@ def fit(model: Als, table: str, place: str, workspace: Workspace, folder: Path) 
     del pairs, rows, columns, weights, repeated
 
     settings = model.settings
-    als = AlternatingLeastSquares(
-        settings.factors,
-        settings.regularization,
-        settings.alpha,
-        iterations=settings.iterations,
-        random_state=settings.seed,
-        num_threads=workspace.threads,
-    )
-    if matrix.nnz:
-        als.fit(matrix, show_progress=False, callback=lambda *_: workspace.check())
-    else:
-        als.user_factors = als.item_factors = np.empty((0, settings.factors), np.float32)
+    with _one_blas_thread():
+        als = AlternatingLeastSquares(
+            settings.factors,
+            settings.regularization,
+            settings.alpha,
+            iterations=settings.iterations,
+            random_state=settings.seed,
+            num_threads=workspace.threads,
+        )
+        if matrix.nnz:
+            als.fit(matrix, show_progress=False, callback=lambda *_: workspace.check())
+        else:
+            als.user_factors = als.item_factors = np.empty((0, settings.factors), np.float32)
     arrays = {"user_factors": als.user_factors, "item_factors": als.item_factors}
     for name, array in (arrays | {"seen_starts": matrix.indptr, "seen_items": matrix.indices}).items():
         np.save(folder / f"{name}.npy", array)
@@ -75,7 +94,8 @@ def apply(
     else:
         query, tables = _factors(model, files, output.removesuffix("_factors"), workspace)
     path, rows = folder / "part.parquet", 0
-    with pq.ParquetWriter(str(path), workspace.database.arrow(f"{query} limit 0").schema) as writer:
+    schema = workspace.database.arrow(f"{query} limit 0").schema
+    with _one_blas_thread(), pq.ParquetWriter(str(path), schema) as writer:
         for result in tables:
             workspace.check()
             writer.write_table(result.cast(writer.schema))

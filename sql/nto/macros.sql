@@ -4,3 +4,6 @@ floor(5 * uniform(hash(hash(user_id, edition_id), replay, fold // 5))) = fold % 
 
 -- How far apart two ids are. They may lie at opposite ends of bigint.
 create macro id_distance(one, other) as abs(one::hugeint - other)::double;
+
+-- An id for an edition in a period.
+create macro moment(edition_id, period) as hash(hash(edition_id), period);

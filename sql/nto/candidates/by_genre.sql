@@ -5,23 +5,13 @@ with favourites as (
     qualify row_number() over (partition by user_id order by affinity desc, genre_id asc) <= 3
 ),
 
-hits as (
-    select
-        genre_id,
-        edition_id,
-        popularity
-    from edition_genres
-    inner join edition_activity using (edition_id)
-    qualify row_number() over (partition by genre_id order by popularity desc, edition_id asc) <= 10
-),
-
 totals as (
     select
         user_id,
         edition_id,
         exact_sum(affinity * popularity) as score
     from favourites
-    inner join hits using (genre_id)
+    inner join genre_hits using (genre_id)
     group by user_id, edition_id
 )
 

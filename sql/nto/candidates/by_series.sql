@@ -1,22 +1,9 @@
 -- The unseen volumes near those that a target logged, and other editions of the same books.
 -- partition by: user_id
-with volumes as (
-    select
-        edition_id,
-        series_id,
-        volume,
-        row_number() over (
-            partition by series_id, volume order by popularity desc nulls last, edition_id asc
-        ) as preference
-    from catalogue
-    semi join shelves using (series_id)
-    left join edition_activity using (edition_id)
-    qualify preference <= 4
-),
-
-wanted as (
+with wanted as (
     select
         user_id,
+        book_id as held_book_id,
         series_id,
         weight,
         step,
@@ -29,13 +16,14 @@ totals as (
     select
         user_id,
         edition_id,
-        exact_sum(weight * if(step = 0, 0.1, 1 / abs(step)) / preference) as score,
+        exact_sum(weight * if(book_id = held_book_id, 0.1, 1 / greatest(abs(step), 1)) / volume_place) as score,
         exact_sum(if(step > 0, weight, 0)) as earlier_volumes,
         exact_sum(if(step < 0, weight, 0)) as later_volumes,
-        bool_or(step = 0) as holds_volume,
-        min(preference) as preference
+        bool_or(book_id = held_book_id) as holds_book,
+        min(volume_place) as volume_place
     from wanted
-    inner join volumes using (series_id, volume)
+    inner join standings using (series_id, volume)
+    where volume_place <= 6
     group by user_id, edition_id
 )
 

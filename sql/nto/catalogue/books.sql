@@ -1,5 +1,5 @@
 -- Each book's series and volume, read from its title: "Dune 2", "Дюна. Книга 2" or "Rocky II (1979)".
--- A title without a number is volume 1.
+-- A title without a number is volume 1. What follows a colon or a full stop is a subtitle.
 -- partition by: book_id
 with titles as (
     select
@@ -18,7 +18,8 @@ parts as (
         regexp_extract(
             title, '[ .,:#№-]+(?:(?:книга|том|часть|выпуск|book|part|vol|volume)[ .]+)?(\d\d?|ii|iii|iv)(?:[ .,:].*)?$'
         ) as ending,
-        regexp_extract(ending, '\d+|\bi[iv]+') as numeral
+        regexp_extract(ending, '\d+|\bi[iv]+') as numeral,
+        split_part(split_part(left(title, length(title) - length(ending)), ':', 1), '. ', 1) as stem
     from titles
 )
 
@@ -26,6 +27,6 @@ select
     book_id,
     author_id,
     book_editions,
-    if(title != '', hash(author_id, left(title, length(title) - length(ending))), hash(book_id)) as series_id,
+    if(stem != '', hash(author_id, stem), hash(book_id)) as series_id,
     coalesce(try_cast(numeral as integer), list_position(['', 'ii', 'iii', 'iv'], numeral), 1) as volume
 from parts

@@ -9,6 +9,18 @@ with als_best as (
     group by user_id
 ),
 
+timed as (
+    select
+        shortlist.user_id,
+        edition_id,
+        ever.score as timing_ever,
+        around.score as timing_window
+    from shortlist
+    inner join timing_scores as ever on shortlist.user_id = ever.user_id and ever.moment_id = moment(edition_id, 'ever')
+    inner join timing_scores as around
+        on shortlist.user_id = around.user_id and around.moment_id = moment(edition_id, 'window')
+),
+
 second_hand as (  -- the neighbours of the best candidates, which may have been lost together with them
     select
         by_neighbours.user_id,
@@ -32,6 +44,8 @@ select
     second_hand.score as link_second_hand,
     taste_scores.score as als_score,
     taste_scores.score / nullif(best_score, 0) as als_share,
+    timing_ever,
+    timing_window,
     edition_activity.* exclude (edition_id),
     events_inside / edition_events as topicality,
     user_features.* exclude (user_id),
@@ -43,14 +57,15 @@ select
     by_series.score as series_score,
     earlier_volumes as series_earlier,
     later_volumes as series_later,
-    holds_volume as series_held,
-    preference as series_preference
+    holds_book as series_same_book,
+    volume_place as series_place
 from shortlist
 left join by_neighbours using (user_id, edition_id)
 left join second_hand using (user_id, edition_id)
 left join by_author using (user_id, edition_id)
 left join by_series using (user_id, edition_id)
 left join taste_scores using (user_id, edition_id)
+left join timed using (user_id, edition_id)
 left join link_features using (user_id, edition_id)
 left join catalogue_features using (user_id, edition_id)
 left join edition_activity using (edition_id)

@@ -21,6 +21,8 @@ common_editions as (
 select
     user_id,
     edition_id,
+    side,
+    days_away,
     exp(-days_away / 20) + 0.5 as weight
 from events
 semi join readers using (user_id)
