@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 import engine
 from tests.sql.kaggleforces.reference import Reference, grouped, team_of, top3
-from tests.support import load_script, open_task, write_data
+from tests.support import ROOT, load_script, open_task, run_cli, write_data
 
 simulate = load_script("data/kaggleforces/generate.py")["simulate"]
 
@@ -206,3 +206,11 @@ def test_the_generator_repeats_for_a_seed_and_differs_between_seeds():
     first, again, other = (simulate(0.01, seed)[0] for seed in (0, 0, 1))
     assert first.equals(again)
     assert not first.equals(other)
+
+
+def test_a_normal_build_pays_for_no_variant(project, folder):
+    variant_steps = {path.stem for path in (ROOT / "sql/kaggleforces/variants").glob("*.sql")}
+    assert "elo_updates" in variant_steps
+    plan = run_cli(folder, "plan", "--task", "kaggleforces", "--json").stdout
+    assert "team_features" in plan
+    assert not [name for name in variant_steps if name in plan]
