@@ -4,10 +4,11 @@
 -- combine: join
 with row_values as (
     select
-        train_row_id() as row_id,
+        row_id,
         columns(lambda c: c = getvariable('column')) as value,
         true as is_real
     from train
+    positional join train_ranks
     union all
     select
         row_id,

@@ -5,4 +5,4 @@ select
     target,
     columns('^var_')
 from frequencies
-inner join train_rows using (row_id)
+inner join train_ranks using (row_id)

@@ -114,7 +114,8 @@ def test_values_are_counted_exactly_over_training_and_real_test_rows(tmp_path, s
     project = santander(tmp_path, train, test)
     ids = {row[1]: row[0] for name in ("train_rows", "test_rows") for row in rows(project, name)}
     levels = {(ids[row], cell // 4096): cell % 64 for row, cell in rows(project, "row_cells")}
-    wide = {ids[row["row_id"]]: row for row in project.arrow("frequencies").to_pylist()}
+    wide = {row["ID_code"]: row for name in ("wide_train", "wide_test") for row in project.arrow(name).to_pylist()}
+    assert list(wide)[:50] == sorted(train["ID_code"])  # sorting 600 columns later would not fit in 1GB
     assert len(levels) == 2 * 110
     for number, name in enumerate(["var_a", "var_b"], 1):
         counts = real_counts(train, test, name)
@@ -260,7 +261,7 @@ def test_the_audit_catches_a_count_that_reads_the_labels(tmp_path):
     train, test, _ = simulate()
     audit = santander(tmp_path, train, test).audit()
     assert not audit.ok
-    assert "row_cells" in repr(audit)
+    assert "combiner" in repr(audit).splitlines()[0]
 
 
 def test_the_documented_queries_run(demo, capfd):
