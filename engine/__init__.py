@@ -12,10 +12,11 @@ from engine.errors import BudgetError, DataError, EngineError, TaskError, UsageE
 
 if TYPE_CHECKING:
     from engine.project import Project, open_task
+    from engine.starters import init_task
 
-__all__ = ["BudgetError", "DataError", "EngineError", "Project", "TaskError", "UsageError", "open_task"]
+__all__ = ["BudgetError", "DataError", "EngineError", "Project", "TaskError", "UsageError", "init_task", "open_task"]
 
-_HOMES = {"Project": "engine.project", "open_task": "engine.project"}
+_HOMES = {"Project": "engine.project", "open_task": "engine.project", "init_task": "engine.starters"}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,6 +5,7 @@ import sys
 from argparse import Namespace
 from typing import NoReturn
 
+from engine.cli import init
 from engine.cli.arguments import make_parser
 from engine.errors import EngineError
 from engine.report.blocks import printable
@@ -49,6 +50,9 @@ class _UnusedLibraries:
 
 
 def _run(arguments: Namespace) -> int:
+    if arguments.command == "init":
+        return init.run(arguments)
+
     from engine.cli.progress import showing_progress
     from engine.project import open_task
 

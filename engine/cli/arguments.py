@@ -3,6 +3,8 @@
 from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from typing import Any
 
+from engine.cli import init
+
 Option = tuple[str, dict[str, Any]]
 
 _OPENING: list[Option] = [
@@ -76,8 +78,9 @@ def _add(parser: ArgumentParser, options: list[Option]) -> list[str]:
 def make_parser() -> ArgumentParser:
     parser = ArgumentParser("engine", description="Features in DuckDB SQL, models in one memory budget, no leaks.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, (purpose, example, own) in COMMANDS.items():
-        command = commands.add_parser(
+
+    def add_command(name: str, purpose: str, example: str) -> ArgumentParser:
+        return commands.add_parser(
             name,
             help=purpose,
             description=f"{purpose[0].upper()}{purpose[1:]}.",
@@ -85,6 +88,10 @@ def make_parser() -> ArgumentParser:
             formatter_class=RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
+
+    init.add_options(add_command("init", init.PURPOSE, init.EXAMPLE))
+    for name, (purpose, example, own) in COMMANDS.items():
+        command = add_command(name, purpose, example)
         command.add_argument("--task", required=True, metavar="TASK", help="a task of this folder, or a built-in one")
         command.set_defaults(own=_add(command, own))
         command.set_defaults(opening=_add(command, _OPENING + [_SCHEDULER] * (name in _ON_CLUSTERS)))

@@ -118,7 +118,7 @@ def write_rows(
             writer.close()
     if strangers:
         workspace.notes.append(f"rows whose {model.group} was not seen in training have a null score.")
-    return {path: rows}
+    return {path: rows} if rows else {}
 
 
 def write_importances(files: dict[str, Path], workspace: Workspace, folder: Path) -> dict[Path, int]:

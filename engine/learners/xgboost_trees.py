@@ -15,12 +15,37 @@ from engine.learners.rows import Rows
 from engine.learners.specs import Supervised
 from engine.workspace import Workspace
 
-_SETTINGS = (
-    "objective num_iterations seed eval_metric base_score learning_rate eta gamma min_split_loss max_depth max_leaves"
-    " min_child_weight max_delta_step subsample colsample_bytree colsample_bylevel colsample_bynode lambda reg_lambda"
-    " alpha reg_alpha scale_pos_weight grow_policy max_bin monotone_constraints interaction_constraints"
-    " tweedie_variance_power huber_slope quantile_alpha"
-).split()
+_SETTINGS = [
+    "objective",
+    "num_iterations",
+    "seed",
+    "eval_metric",
+    "base_score",
+    "learning_rate",
+    "eta",
+    "gamma",
+    "min_split_loss",
+    "max_depth",
+    "max_leaves",
+    "min_child_weight",
+    "max_delta_step",
+    "subsample",
+    "colsample_bytree",
+    "colsample_bylevel",
+    "colsample_bynode",
+    "lambda",
+    "reg_lambda",
+    "alpha",
+    "reg_alpha",
+    "scale_pos_weight",
+    "grow_policy",
+    "max_bin",
+    "monotone_constraints",
+    "interaction_constraints",
+    "tweedie_variance_power",
+    "huber_slope",
+    "quantile_alpha",
+]
 
 
 def check(model: Supervised) -> None:

@@ -1,9 +1,8 @@
 """The build folder. The engine touches only the names below, and only once it knows that they are its own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -41,11 +40,12 @@ class BuildFolder:
     def status(self) -> dict[str, Any]:
         return read_json(self._status_file) or {}
 
-    def claim(self, task: str, demo: bool, data: Path) -> None:
+    def claim(self, task: str, demo: bool, data: Path, sources: Iterable[str]) -> None:
         """Make the folder ours, unless that could cost anyone a file."""
         where = f"--out {shown(self.path)}"
-        if self.path.resolve() == data.resolve():
-            raise UsageError(f"{where} is the data folder, which the engine never writes to. Choose another.")
+        inputs = [(data / source).resolve() for source in sources]
+        if self.path.resolve() == data.resolve() or any(map(self.path.resolve().is_relative_to, inputs)):
+            raise UsageError(f"{where} lies in the data folder, among the inputs. Choose another.")
         if self.path.exists() and not self.path.is_dir():
             raise UsageError(f"{where} is a file. Name a folder.")
         if not self._status_file.exists():
@@ -72,5 +72,10 @@ class BuildFolder:
     def building(self) -> Iterator[None]:
         """Until the body ends well, the status says that submission.csv is not this build's."""
         self.update(submission="out of date: the latest build did not finish")
-        yield
-        self.update(submission="current", built_at=datetime.now(UTC).isoformat(timespec="seconds"))
+        try:
+            yield
+        except BaseException as error:
+            if self.submission.exists():
+                error.add_note(f"{shown(self.submission)} is from an earlier build.")
+            raise
+        self.update(submission="current")

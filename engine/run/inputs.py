@@ -4,8 +4,7 @@ import time
 from pathlib import Path
 
 from engine import sources
-from engine.errors import UsageError
-from engine.files import content_hash, digest, read_json, shown, stamp, write_json
+from engine.files import content_hash, digest, read_json, stamp, write_json
 from engine.run.tables import Part
 from engine.schema import Source
 
@@ -13,15 +12,13 @@ _COARSEST_CLOCK_NS = 2 * 10**9  # a file this new could change again without its
 
 
 class Inputs:
-    def __init__(self, folder: Path, out: Path, memo: Path) -> None:
-        self.folder, self._out, self._memo = folder, out, memo
+    def __init__(self, folder: Path, memo: Path) -> None:
+        self.folder, self._memo = folder, memo
         self._remembered: dict[str, list[str]] = read_json(memo) or {}
         self._learnt = False
         self._files: dict[str, tuple[Part, ...]] = {}
 
     def paths(self, source: Source) -> list[Path]:
-        if self._out.resolve().is_relative_to((self.folder / source.name).resolve()):
-            raise UsageError(f"--out {shown(self._out)} lies inside the input {source.name}. Choose another folder.")
         return sources.find_files(self.folder, source)
 
     def files(self, source: Source) -> tuple[Part, ...]:

@@ -52,7 +52,7 @@ class Session:
         """With `tidy`, a run that ends well updates the catalog and removes superseded tables."""
         self.task, self.settings, self.folder, self._tidy = task, settings, BuildFolder(settings.out), tidy
         self.limits = Limits(settings.memory, settings.threads, self.folder.cache / "scratch")
-        self.inputs = Inputs(settings.data, settings.out, self.folder.cache / "inputs.json")
+        self.inputs = Inputs(settings.data, self.folder.cache / "inputs.json")
         self.binder = Binder(lambda: self._planner, self.inputs.paths)
         self.store = Store(self.folder.cache)
         self.tables: dict[Node, Table] = {}
@@ -68,7 +68,7 @@ class Session:
         return Catalog(self.folder.cache)
 
     def __enter__(self) -> Self:
-        self.folder.claim(self.task.name, self.settings.demo, self.settings.data)
+        self.folder.claim(self.task.name, self.settings.demo, self.settings.data, self.task.sources)
         with ExitStack() as cleanup:
             lock = FileLock(self.folder.cache / "lock")
             try:

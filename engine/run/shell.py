@@ -25,7 +25,7 @@ def open_shell(session: Session, sql: str | None, as_json: bool) -> int:
         settings += f"set temp_directory = {literal(scratch)};\n"
         script.write_text(settings + session.catalog.shell_script(session.task, session.store, {}), encoding="utf-8")
         options = ["-json"] * as_json + (["-batch", "-c", f" {sql}"] if sql is not None else [])
-        with subprocess.Popen([program, "-init", script, *options]) as shell:
+        with subprocess.Popen([program, "-cmd", f".read {literal(script)}", *options]) as shell:
             while True:
                 try:
                     status = shell.wait()

@@ -185,7 +185,7 @@ def _build_columns(node: Node, statement: Statement, context: Context) -> Job:
     table = gathered(shape.columns, outcomes)
     if not node.query.joined:
         return table
-    runs = {name: Path(part.path) for name, part in zip(names, table.parts, strict=True)}
+    runs = {name: Path(part.path) for name, part in zip(names, gathered({}, outcomes).parts, strict=True)}
     (joined,) = yield [
         Unit("joined", partial(join_columns, runs, key, node.query.header.place("combine")), 100 * 10**6)
     ]

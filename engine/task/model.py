@@ -11,6 +11,7 @@ from engine.files import digest, shown
 from engine.task.config import Changes, Config, ConfigFile, ReplayConfig, read_config
 from engine.task.declarations import Declaration, read_declarations
 from engine.task.queries import ENGINE_MACROS, Macro, Query, read_macros, read_query
+from engine.versions import engine_version
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the built-in tasks inside the package; a checkout has them beside it.
@@ -69,8 +70,9 @@ class Task:
 
     @cached_property
     def digest(self) -> str:
-        queries = [(query.file, query.digest, query.partition_by) for query in self.queries]
-        return digest(repr(self.config), [repr(declared) for declared in self.sources.values()], queries)
+        queries = [(query.name, query.digest, query.partition_by) for query in self.queries]
+        sources = [(repr(declared.source), declared.header.values) for declared in self.sources.values()]
+        return digest(repr(self.config), sources, queries, engine_version())
 
     def place(self, *path: object) -> str:
         """Where the TOML sets a value, which may be in the variant in use."""
