@@ -17,5 +17,6 @@ class Source:
     keys: tuple[tuple[str, ...], ...] = ()  # the primary key first, then each unique constraint
     checks: tuple[str, ...] = ()  # SQL conditions that no row may make false
     optional: bool = False
+    optional_columns: tuple[str, ...] = ()  # null throughout, when a file lacks them
     date_order: str | None = None  # "day first" or "month first", for files whose dates do not tell
     decimal_mark: str | None = None  # "point" or "comma", for files whose numbers do not tell

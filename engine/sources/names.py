@@ -44,7 +44,8 @@ def locate(source: Source, path: Path, names: Sequence[str], place: str) -> tupl
     positions: dict[str, list[int]] = {}
     for position, name in enumerate(names):
         positions.setdefault(fold(name), []).append(position)
-    folders = {fold(name): value for name, value in partition_values(path).items()}
+    absent: dict[str, str | None] = dict.fromkeys(source.optional_columns)
+    folders = {fold(name): value for name, value in (absent | partition_values(path)).items()}
     if missing := [c.name for c in source.columns if fold(c.name) not in positions and fold(c.name) not in folders]:
         raise missing_columns(source, missing, names, place)
     origins: list[int | str | None] = []

@@ -76,12 +76,14 @@ def _declaration(name: str, place: str, header: Header, columns: list[tuple], co
         keys=tuple(tuple(names) for kind, names, _ in constraints if kind in ("PRIMARY KEY", "UNIQUE")),
         checks=tuple(expression for kind, _, expression in constraints if kind == "CHECK"),
         optional="optional" in header.values,
+        optional_columns=header.names("optional columns"),
         date_order=header.choice("date order", "day first", "month first"),
         decimal_mark=header.choice("decimal mark", "point", "comma"),
     )
     spelling = {column.name.lower(): column.name for column in source.columns}
-    for outcome in header.names("outcomes"):
-        if outcome.lower() not in spelling:
-            hint = suggest(outcome, spelling.values())
-            raise TaskError(f'{header.place("outcomes")}: {name} has no column "{outcome}". {hint}')
+    for line in ("outcomes", "optional columns"):
+        for column in header.names(line):
+            if column.lower() not in spelling:
+                hint = suggest(column, spelling.values())
+                raise TaskError(f'{header.place(line)}: {name} has no column "{column}". {hint}')
     return Declaration(source, header, tuple(spelling[outcome.lower()] for outcome in header.names("outcomes")))

@@ -9,6 +9,7 @@ from engine.errors import TaskError
 STEP_HEADERS = ("key", "partition by", "for each column", "combine", "fitted", "audit exception")
 SOURCE_HEADERS = (
     "optional",
+    "optional columns",
     "date order",
     "decimal mark",
     "known at",

@@ -1,0 +1,3 @@
+-- The probability of the target, for each driver and cutoff.
+-- key: driverId, cutoff
+select * from scores
