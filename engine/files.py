@@ -58,7 +58,7 @@ def digest(*values: Any) -> str:
 
 def content_hash(path: Path | str) -> str:
     with Path(path).open("rb") as file:
-        return file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def stamp(path: Path | str) -> str:

@@ -56,9 +56,9 @@ def declared_metrics(task: Task, predictions: Columns, truth: Columns, key: tupl
         raise refuse("query", "a ranking metric needs `query`, the column of truth's key that names each list.")
     if not all(metric.ranks_lists for metric in metrics) and declared.label not in truth:
         raise refuse("label", f'truth has no column "{declared.label}". {suggest(declared.label, truth)}')
-    if "log_loss" in declared.metrics and predictions[declared.prediction] == "VARCHAR":
-        if "probabilities" not in predictions:
-            raise refuse("metrics", "log_loss over classes needs the model's `probabilities` among the predictions.")
+    is_class = predictions[declared.prediction] == "VARCHAR"
+    if is_class and "log_loss" in declared.metrics and "probabilities" not in predictions:
+        raise refuse("metrics", "log_loss over classes needs the model's `probabilities` among the predictions.")
     return metrics
 
 

@@ -63,7 +63,7 @@ class _Batches(lgb.Sequence):
 
 
 def _dataset(rows: Rows, model: Supervised, settings: dict[str, Any], bins: lgb.Dataset | None = None) -> lgb.Dataset:
-    common = {"params": settings, "categorical_feature": rows.layout.categorical}
+    common: dict[str, Any] = {"params": settings, "categorical_feature": rows.layout.categorical}
     step = -(-len(rows) // min(100_000, _SAMPLE_CELLS // len(rows.layout.features)))
     if bins is None and step > 1:
         sample = rows.where(np.random.default_rng(0).integers(step, size=len(rows)) == 0)

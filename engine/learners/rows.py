@@ -13,7 +13,7 @@ from engine.learners.survey import is_positive
 from engine.sql import identifier, identifiers, literal
 from engine.workspace import Workspace
 
-_WIDE = 100  # columns; sorting so many costs more than finding out that they are in order already
+_WIDE = 100  # columns; DuckDB cannot sort such rows in little memory, so it sorts their keys and we place them
 
 
 @dataclass(frozen=True)
@@ -84,9 +84,10 @@ def stage(
         conditions.append(f"hash(hash({unit}, 'max_rows')) / 2 ** 64 < {share}")
     rows = f"({table}) where {' and '.join(conditions)}"
     order = identifiers(dict.fromkeys(name for name in (model.group, model.query, *key) if name))
-    in_order = len(layout.features) > _WIDE and database.value(
-        f"select bool_and(this > previous) from (select row({order}) as this, lag(this) over () as previous from {rows})"
-    )
+    places = None
+    if len(layout.features) > _WIDE:
+        numbered = f"select {order}, row_number() over () - 1 as __row from {rows}"
+        places = np.argsort(database.arrow(f"select __row from ({numbered}) order by {order}").column(0).to_numpy())
 
     def text(name: str | None) -> str:
         return f"{identifier(name)}::varchar" if name else "null::varchar"
@@ -102,18 +103,29 @@ def stage(
         "query": f"hash({identifier(model.query)})" if model.query else "0::tinyint",
         "lateness": f"coalesce({lateness}::double, '-inf')" if model.early_stopping else "0::tinyint",
     }
-    known = {"group": layout.groups, "fold": layout.folds} | ({"label": layout.classes} if layout.classes else {})
+    known: dict[str, list] = {"group": layout.groups, "fold": layout.folds}
+    if layout.classes:
+        known["label"] = layout.classes
     selected = ", ".join(f"{value} as __{name}" for name, value in extras.items())
-    query = f"select {layout.select_features()}, {selected} from {rows}" + ("" if in_order else f" order by {order}")
+    query = f"select {layout.select_features()}, {selected} from {rows}" + f" order by {order}" * (places is None)
 
     path = workspace.scratch / "features"
     pieces: dict[str, list[np.ndarray]] = {name: [] for name in extras}
     with path.open("wb") as file:
+        start = 0
         for batch in database.batches(query, layout.batch_rows):
             workspace.check()
-            file.write(layout.matrix(batch).data)
+            if places is None:
+                file.write(layout.matrix(batch).data)
+            else:
+                for place, row in zip(places[start : start + len(batch)], layout.matrix(batch), strict=True):
+                    file.seek(place * row.nbytes)
+                    file.write(row.data)
+            start += len(batch)
             for name, found in pieces.items():
                 values = batch.column(f"__{name}")
                 found.append(codes(values, known[name]) if name in known else values.to_numpy().copy())
     arrays = {name: np.concatenate(pieces.pop(name) or [np.empty(0)]) for name in extras}
+    if places is not None:
+        arrays = {name: values[np.argsort(places)] for name, values in arrays.items()}
     return Rows(layout, path, np.arange(len(arrays["label"])), check=workspace.check, **arrays)

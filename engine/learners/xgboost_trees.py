@@ -91,11 +91,11 @@ class Trees:
     booster: xgb.Booster
 
     def predict(self, matrix: np.ndarray, threads: int) -> np.ndarray:
-        self.booster.set_param("nthread", threads)
+        self.booster.set_param({"nthread": threads})
         return self.booster.inplace_predict(matrix)
 
     def contributions(self, matrix: np.ndarray, threads: int) -> np.ndarray:
-        self.booster.set_param("nthread", threads)
+        self.booster.set_param({"nthread": threads})
         return self.booster.predict(xgb.DMatrix(matrix, nthread=threads), pred_contribs=True)[:, None, :-1]
 
     def gains(self) -> np.ndarray:
@@ -114,7 +114,7 @@ def train(
     model: Supervised, rows: Rows, seeds: range, rounds: int | None, held_out: Rows | None, workspace: Workspace
 ) -> Iterator[Trees]:
     # One thread, because XGBoost's bin edges and sums differ with their number.
-    settings = model.settings | {"nthread": 1, "verbosity": 0}
+    settings: dict[str, Any] = model.settings | {"nthread": 1, "verbosity": 0}
     objective = settings.get("objective", "binary")
     settings["objective"] = {"binary": "binary:logistic", "regression": "reg:squarederror"}.get(objective, objective)
     declared_rounds, first_seed = settings.pop("num_iterations", 100), settings.pop("seed", 0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -30,6 +30,7 @@ class Context:
     workers: int  # how many units run at once, on all machines together
     database: Callable[[], Database]
     warn: Callable[[Node, str], None]
+    explained: dict[object, bool] = field(default_factory=dict)
 
     @contextmanager
     def planning(self) -> Iterator[Database]:

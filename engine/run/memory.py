@@ -175,7 +175,7 @@ class Governor:
                 self._waiting.remove(loan)
                 self._changed.notify_all()
             self._check(loan)
-            if not self._loans and self.resident() + loan.size > ALARM * self.limits.budget + 30 * MB:
+            if not self._loans and self.resident() > LIBRARIES + self.limits.room - loan.size * DATABASE_SHARE:
                 self._close_idle()
             self._loans.append(loan)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from engine.database import Database
 from engine.run.tables import Table
-from engine.sql import identifier, literal
+from engine.sql import exact_paths, identifier, literal
 from engine.workspace import Workspace
 
 _SAMPLE_ROWS = 200_000
@@ -56,6 +56,19 @@ class Slice:
         edges = [self.low, *(f"{literal(bound)}::{kind}" for (bound,) in bounds), self.high]
         ranges = [Slice(self.column, low, high) for low, high in pairwise(edges)]
         return [*ranges, Slice(self.column, nulls=True)] if is_whole else ranges
+
+
+def share_scanned(database: Database, table: Table, piece: Slice) -> float:
+    """The share of a table's rows that lie in row groups which a slice cannot skip."""
+    kind = table.columns[piece.column]
+    skippable = (
+        f"try_cast(stats_max_value as {kind}) < {piece.low} or try_cast(stats_min_value as {kind}) >= {piece.high}"
+    )
+    return database.value(
+        f"select 1 - coalesce(sum(row_group_num_rows) filter ({skippable}), 0) / {table.rows}"
+        f" from parquet_metadata({exact_paths(part.path for part in table.parts)})"
+        f" where path_in_schema = {literal(piece.column)}"
+    )
 
 
 def write_sorted_run(chunk: Table, column: str, group_rows: int, workspace: Workspace, folder: Path) -> dict[Path, int]:

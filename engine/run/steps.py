@@ -15,7 +15,7 @@ from engine.learners.specs import matching
 from engine.run import plans
 from engine.run.columns import join_columns, write_column
 from engine.run.jobs import Context, Job, gathered
-from engine.run.slices import Slice, write_sorted_run
+from engine.run.slices import Slice, share_scanned, write_sorted_run
 from engine.run.tables import Table, cast_columns, create_view, set_variables
 from engine.run.units import Outcome, Unit
 from engine.sql import identifier, read_parquet
@@ -26,7 +26,7 @@ _EXPANSION = 6  # a sort or join holds several times its input
 _LARGEST_SLICE = 80 * 10**6  # bytes of input; larger slices sort more slowly and balance worse
 _WORTH_SHARING = 20_000  # rows; below this a second unit costs more than it saves
 _WORTH_THREADS = 500_000  # rows; one thread also keeps float sums repeatable
-_WORTH_CLUSTERING = 8  # slices, each of which would scan an unclustered input whole
+_WORTH_CLUSTERING = 8  # times that the slices would scan an input, between them
 _COLUMNS_A_UNIT = 10
 
 
@@ -100,8 +100,7 @@ def build_step(node: Node, inputs: dict[str, Table], context: Context) -> Job:
         table = yield from _build_columns(node, statement, context)
     else:
         select = Select(statement, len(shape.columns), shape.key if key_is_local else (), key_place)
-        outcomes, sliced = yield from _build_rows(node, select, context)
-        table = replace(gathered(shape.columns, outcomes), clustered_by=column if sliced else None)
+        table = gathered(shape.columns, (yield from _build_rows(node, select, context)))
     if shape.key and not key_is_local:
         work = partial(require_key, f"({table.sql})", table.rows, shape.key, key_place)
         (checked,) = yield [Unit("key", work, parallel=table.rows > _WORTH_THREADS, input_bytes=table.bytes)]
@@ -109,53 +108,67 @@ def build_step(node: Node, inputs: dict[str, Table], context: Context) -> Job:
     return table
 
 
-def _build_rows(
-    node: Node, select: Select, context: Context
-) -> Generator[list[Unit], list[Outcome], tuple[list[Outcome], bool]]:
+def _build_rows(node: Node, select: Select, context: Context) -> Generator[list[Unit], list[Outcome], list[Outcome]]:
     shape, statement = context.binder.shape(node), select.statement
-    inputs, column = statement.inputs, shape.partition_by
+    inputs, column = statement.inputs, shape.partition_by or ""
     rows, size = sum(table.rows for table in inputs.values()), sum(table.bytes for table in inputs.values())
     holders = {
         name: table for name, table in inputs.items() if column and table.columns.get(column) == shape.columns[column]
     }
+    if holders:
+        select = replace(select, slice=Slice(column), guide=max(holders.values(), key=lambda table: table.bytes))
+    held = sum(table.bytes for table in holders.values())
+    wanted = context.workers * math.ceil(
+        held / min(context.limits.share / _EXPANSION, _LARGEST_SLICE) / context.workers
+    )
     pieces: list[Select] = []
     if rows > _WORTH_SHARING:
         with context.planning() as database:
-            statement.prepare(database)
-            plan = plans.explain(database, statement.query())
-            if warning := plans.slow_join(plan):
-                context.warn(node, warning)
-            if column and holders:
-                select = replace(
-                    select, slice=Slice(column), guide=max(holders.values(), key=lambda table: table.bytes)
-                )
-                held = sum(table.bytes for table in holders.values())
-                rounds = math.ceil(held / min(context.limits.share / _EXPANSION, _LARGEST_SLICE) / context.workers)
-                pieces = select.split(database, rounds * context.workers) if rounds * context.workers > 1 else []
-            if pieces and pieces[0].slice:
-                sliced_plan = plans.explain(database, statement.query(pieces[0].slice.condition))
-                if plans.scan_filters(sliced_plan) == plans.scan_filters(plan):
-                    context.warn(node, f"a filter on {column} does not reach its inputs, so it is built in one piece.")
-                    select, pieces = replace(select, slice=None), []
-    elif column and holders:
-        select = replace(select, slice=Slice(column), guide=max(holders.values(), key=lambda table: table.rows))
+            pieces = select.split(database, wanted) if wanted > 1 else []
+            # Folds ask the same question, and explaining costs as much as running a small step.
+            question = (statement.text, rows.bit_length(), bool(pieces))
+            if question not in context.explained:
+                context.explained[question] = _examine_plan(node, statement, pieces, database, context)
+            if not context.explained[question]:
+                select, pieces = replace(select, slice=None), []
     if not pieces:
         mend = "give the step a `partition by` column that its inputs have too"
-        return (yield [Unit("whole", select, parallel=rows > _WORTH_THREADS, input_bytes=size, mend=mend)]), False
+        return (yield [Unit("whole", select, parallel=rows > _WORTH_THREADS, input_bytes=size, mend=mend)])
 
-    assert column
     preparation: list[Outcome] = []
     for name, table in holders.items():
-        if len(pieces) > _WORTH_CLUSTERING and table.clustered_by != column and table.bytes > _LARGEST_SLICE:
+        if _needs_clustering(table, pieces, context):
             clustered = yield from _clustered(name, table, column, len(pieces), context)
             preparation.append(Outcome((), clustered.seconds, ()))
             statement = replace(statement, inputs=statement.inputs | {name: clustered})
     mend = f"partition by a column in which no one value has so many rows as in {column}"
     units = [
-        Unit(f"slice-{digest(repr(piece.slice))}", replace(piece, statement=statement), 0, False, size, mend)
+        Unit(f"slice-{digest(repr(piece.slice))}", replace(piece, statement=statement), input_bytes=size, mend=mend)
         for piece in pieces
     ]
-    return [*preparation, *(yield units)], True
+    return [*preparation, *(yield units)]
+
+
+def _examine_plan(node: Node, statement: Statement, pieces: list[Select], database: Database, context: Context) -> bool:
+    """Warn of what will be slow, and tell whether slicing may help."""
+    statement.prepare(database)
+    plan = plans.explain(database, statement.query())
+    if warning := plans.slow_join(plan):
+        context.warn(node, warning)
+    if pieces and (first := pieces[0].slice):
+        sliced_plan = plans.explain(database, statement.query(first.condition))
+        if plans.scan_filters(sliced_plan) == plans.scan_filters(plan):
+            context.warn(node, f"a filter on {first.column} does not reach its inputs, so it is built in one piece.")
+            return False
+    return True
+
+
+def _needs_clustering(table: Table, pieces: list[Select], context: Context) -> bool:
+    middle = pieces[len(pieces) // 2 - 1].slice
+    if len(pieces) <= _WORTH_CLUSTERING or table.bytes <= _LARGEST_SLICE or not (middle and middle.low and middle.high):
+        return False
+    with context.planning() as database:
+        return share_scanned(database, table, middle) * len(pieces) > _WORTH_CLUSTERING
 
 
 def _clustered(name: str, table: Table, column: str, slices: int, context: Context) -> Job:

@@ -26,13 +26,12 @@ class Store:
         stored = read_json(self.folder / entry / _MANIFEST)
         if not (outcome := restored_outcome(stored, self.folder / entry)):
             return None
-        return Table(stored["columns"], outcome.parts, stored["clustered_by"], None, outcome.seconds, outcome.notes)
+        return Table(stored["columns"], outcome.parts, None, outcome.seconds, outcome.notes)
 
     def save(self, entry: str, table: Table) -> None:
         folder = self.folder / entry
         folder.mkdir(parents=True, exist_ok=True)
-        described = {"columns": table.columns, "clustered_by": table.clustered_by}
-        write_json(folder / _MANIFEST, stored_outcome(table, folder) | described)
+        write_json(folder / _MANIFEST, stored_outcome(table, folder) | {"columns": table.columns})
         used = {Path(part.path).relative_to(folder).parts[0] for part in table.parts if not part.external}
         for unit in folder.iterdir():  # sorted runs, and slices of an attempt that was divided differently
             if unit.is_dir() and unit.name not in used:

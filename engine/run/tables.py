@@ -49,7 +49,6 @@ class Part:
 class Table:
     columns: Columns  # empty for a model, whose parts are its files
     parts: tuple[Part, ...]
-    clustered_by: str | None = None  # a range of this column can be read without scanning the rest
     fold_column: str | None = None
     seconds: float = 0.0
     notes: tuple[str, ...] = ()
@@ -116,7 +115,7 @@ def stacked(folds: Mapping[int, Table], replay: str) -> Table:
     first = next(iter(folds.values()))
     column = fold_column(first.columns, replay)
     parts = tuple(replace(part, fold=fold) for fold, table in folds.items() for part in table.parts)
-    return Table(first.columns | {column: "INTEGER"}, parts, first.clustered_by, column)
+    return Table(first.columns | {column: "INTEGER"}, parts, column)
 
 
 def create_view(name: str, query: str) -> str:

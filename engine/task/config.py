@@ -75,7 +75,8 @@ class ConfigFile:
 
     def place(self, *path: object) -> str:
         """The file and line that come nearest to setting the value at `path`."""
-        wanted, table, best = [str(part) for part in path], [], (0, 1)
+        wanted, best = [str(part) for part in path], (0, 1)
+        table: list[str] = []
         for number, line in enumerate(self.text.split("\n"), 1):
             heading = re.match(r"\s*\[+([\w\s.\"'-]+)\]", line)
             words = re.findall(r"[\w-]+", heading[1] if heading else " ".join(re.findall(r"[\w.\"'-]+\s*=", line)))
@@ -178,7 +179,7 @@ def _first_problem(error: ValidationError) -> tuple[list[object], str]:
     # A misspelt key shows as both unknown and missing, and the first is the more useful.
     problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
     path: list[object] = list(problem["loc"])
-    owner: type[Declared] = Config
+    owner: Any = Config
     if path[0] == "models" and len(path) > 2:
         owner = (AlsSettings if len(path) > 4 else Als) if path.pop(2) == "als" else Supervised
     elif len(path) > 1:

@@ -170,5 +170,12 @@ def test_a_label_that_cannot_be_learnt_is_refused(tmp_path, label, error, messag
         model(tmp_path, label).build()
 
 
+def test_wide_rows_reach_the_learner_in_key_order_too(tmp_path, monkeypatch):
+    options = {"order": np.random.default_rng(1).permutation(2000), "subsample": 0.5, "subsample_freq": 1}
+    sorted_by_duckdb = scores(model(tmp_path / "narrow", "x > noise", **options))
+    monkeypatch.setattr("engine.learners.rows._WIDE", 0)
+    assert (scores(model(tmp_path / "wide", "x > noise", **options)) == sorted_by_duckdb).all()
+
+
 def test_no_rows_to_score_gives_an_empty_table(tmp_path):
     assert len(scores(model(tmp_path, "x > 0", scored="train where false"))) == 0
