@@ -20,6 +20,7 @@ select
     -- A value that repeats more than its neighbours do may strengthen either verdict.
     to_fixed(tree_effect * greatest(surplus, 0)) as by_repeats_and_trees,
     to_fixed(tanh(5 * smooth_effect) * greatest(surplus, 0)) as by_repeats_and_smoothing,
+    to_fixed(tanh(5 * smooth_effect) / (1 + exp(3 - 2 * surplus))) as by_clear_repeats,
     -- A cubic that takes only one number from each variable's labels, and so holds up on a few thousand rows.
     to_fixed(shift * z) as by_slope,
     to_fixed(abs(shift) * (z * z - 1)) as by_curve,

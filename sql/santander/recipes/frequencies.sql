@@ -1,20 +1,27 @@
 -- Three columns for each variable: its value, that value's count over the real rows, and their product.
--- key: row_id
+-- The target is in the key only to be carried along, and is null for a test row. The training rows then need no
+-- join, which would upset their order and leave the learner 600 columns to sort.
+-- key: ID_code, target
 -- for each column: train.var_*
 -- combine: join
-with row_values as (
+with test_values as (
+    select columns(lambda c: c = getvariable('column')) as value from test
+),
+
+row_values as (
     select
-        row_id,
+        ID_code,
+        target,
         columns(lambda c: c = getvariable('column')) as value,
         true as is_real
     from train
-    positional join train_ranks
     union all
     select
-        row_id,
-        columns(lambda c: c = getvariable('column')) as value,
+        test_rows.ID_code,
+        null as target,
+        test_values.value,
         is_real
-    from test
+    from test_values
     positional join test_rows
 ),
 
@@ -27,7 +34,8 @@ counts as (
 )
 
 select
-    row_id,
+    ID_code,
+    target,
     value::float as value,
     frequency,
     (value * frequency)::float as product

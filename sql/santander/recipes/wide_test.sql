@@ -1,7 +1,5 @@
 -- The test rows with their values, counts and products.
 -- key: ID_code
-select
-    ID_code,
-    columns('^var_')
+select * exclude (target)
 from frequencies
-inner join test_rows using (row_id)
+where target is null

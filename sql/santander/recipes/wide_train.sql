@@ -1,8 +1,5 @@
 -- The training rows with their values, counts and products.
 -- key: ID_code
-select
-    ID_code,
-    target,
-    columns('^var_')
+select *
 from frequencies
-inner join train_ranks using (row_id)
+where target is not null
