@@ -1,15 +1,10 @@
--- What the second ALS learns from. Each event counts twice: for its edition, and for that edition at that time. So it
+-- What the second ALS learns from. Each event counts twice: for its edition, and for that edition in its month. So it
 -- finds who takes up the same editions at the same time, as the audiences of a release do.
 with dated as (
     select
         user_id,
         edition_id,
-        case
-            when days_away < 7 then 'window'
-            when side > 0 then 'later'
-            when days_away < 45 then 'lately'
-            else 'long ago'
-        end as period
+        if(side = 0, 'window', (side * ceil(days_away / 30))::integer::varchar) as period
     from taste_pairs
 )
 

@@ -1,0 +1,3 @@
+-- An empty catalogue, for measuring what the real one is worth.
+select * from editions
+where false
