@@ -7,7 +7,7 @@ with titles as (
         nullif(max(author_id), 0) as author_id,
         count(*) as book_editions,
         lower(trim(split_part(min(title), ' (', 1))) as title
-    from editions
+    from listings
     where book_id is not null
     group by book_id
 ),

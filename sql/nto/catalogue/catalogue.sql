@@ -9,5 +9,5 @@ select
     book_editions,
     nullif(publication_year, 0) as publication_year,
     language_id
-from editions
+from listings
 inner join books using (book_id)

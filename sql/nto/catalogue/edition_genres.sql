@@ -3,5 +3,5 @@
 select distinct
     edition_id,
     genre_id
-from editions
+from listings
 inner join book_genres using (book_id)

@@ -18,7 +18,7 @@ needs as (
 known as (
     select edition_id from edition_activity
     union
-    select edition_id from editions
+    select edition_id from listings
 ),
 
 charts as (

@@ -1,3 +1,3 @@
 -- An empty catalogue, for measuring what the real one is worth.
-select * from editions
+select * from listings
 where false
