@@ -51,7 +51,9 @@ def find_encoding(path: Path) -> str:
     if any("utf_8" in reading.could_be_from_charset for reading in readings):
         return "utf_8"  # other text is next to never valid UTF-8 by chance
     mess = [reading.chaos for reading in readings]
-    if not mess or mess[0] > MAX_MESS or any(other - mess[0] < CLEAR_LEAD for other in mess[1:]):
+    # Lone signs such as £ pass for Cyrillic letters, so only a word shows that a file is Russian.
+    is_guess = bool(readings) and readings[0].encoding == "cp1251" and not re.search("[А-яЁё]{2}", str(readings[0]))
+    if is_guess or not mess or mess[0] > MAX_MESS or any(other - mess[0] < CLEAR_LEAD for other in mess[1:]):
         raise DataError(f"{shown(path)} is not UTF-8, and its text does not tell what it is.\n{SAVE_AS_UTF8}")
     return readings[0].encoding
 

@@ -134,6 +134,7 @@ def test_an_error_counts_lines_and_not_records(load, rows, message):
         ("id,name" + ",x" * 5000, "limit is 5,000"),
         ("id,name\n1,«Мы» — роман №1\n".encode("cp1251"), "Save the file as UTF-8"),
         ("id,name\n1,José\n".encode("cp1252"), "Save the file as UTF-8"),
+        ("id,name\n1,£12\n2,£ 7\n3,£90\n".encode("cp1252"), "Save the file as UTF-8"),
         ("id,name\n1,Война и мир\n2,Анна Каренина".encode()[:-1], "UTF-8"),
     ],
     ids=lambda text: str(text[:12]),
