@@ -39,7 +39,7 @@ def measure(command: Sequence[object], folder: Path | None = None, check: bool =
             with suppress(psutil.Error):
                 if time.perf_counter() - listed > 0.5:  # listing children is slow
                     tree, listed = [process, *process.children(recursive=True)], time.perf_counter()
-                peak = max(peak, sum(member.memory_info().rss for member in tree), _high_water_mark(process.pid))
+                peak = max(peak, sum(member.memory_info().rss for member in tree), high_water_mark(process.pid))
             time.sleep(0.01)
         seconds = time.perf_counter() - started
         output.seek(0)
@@ -50,7 +50,7 @@ def measure(command: Sequence[object], folder: Path | None = None, check: bool =
     return measured
 
 
-def _high_water_mark(pid: int) -> int:
+def high_water_mark(pid: int) -> int:
     """Linux's own record of the peak, which no spike between two samples escapes."""
     with suppress(OSError, IndexError):
         return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024

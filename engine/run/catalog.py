@@ -1,7 +1,7 @@
 """Which cache entry each table last was. It explains what is stale, names the shell's views, and decides what to keep."""
 
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from engine.files import read_json, write_json
@@ -70,7 +70,7 @@ class Catalog:
 
     def save(self) -> None:
         sections = {
-            section: {name: asdict(record) for name, record in records.items()}
+            section: {name: vars(record) for name, record in records.items()}
             for section, records in self.sections.items()
         }
         write_json(self._path, {"bound": self.bound[-20:], "sections": sections})

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -73,18 +74,25 @@ class ConfigFile:
     text: str
     raw: dict[str, Any]
 
-    def place(self, *path: object) -> str:
-        """The file and line that come nearest to setting the value at `path`."""
-        wanted, best = [str(part) for part in path], (0, 1)
-        table: list[str] = []
-        for number, line in enumerate(self.text.split("\n"), 1):
+    @cached_property
+    def _keys(self) -> list[list[str]]:
+        """For each line, the names of its table and of the keys that it sets."""
+        keys, table = [], list[str]()
+        for line in self.text.split("\n"):
             heading = re.match(r"\s*\[+([\w\s.\"'-]+)\]", line)
             words = re.findall(r"[\w-]+", heading[1] if heading else " ".join(re.findall(r"[\w.\"'-]+\s*=", line)))
             table = words if heading else table
-            remaining = iter(words if heading else table + words)
-            depth = next((index for index, part in enumerate(wanted) if part not in remaining), len(wanted))
-            if depth > best[0] and table[:1] in ([], wanted[:1]):
-                best = depth, number
+            keys.append(words if heading else table + words)
+        return keys
+
+    def place(self, *path: object) -> str:
+        """The file and line that come nearest to setting the value at `path`."""
+        wanted, best = [str(part) for part in path], (0, 1)
+        for number, keys in enumerate(self._keys, 1):
+            if keys[:1] == wanted[:1]:
+                remaining = iter(keys)
+                depth = next((index for index, part in enumerate(wanted) if part not in remaining), len(wanted))
+                best = (depth, number) if depth > best[0] else best
         return f"{self.file}, line {best[1]}"
 
     def configure(self, changes: Sequence[Changes] = (), variant: str | None = None) -> Config:

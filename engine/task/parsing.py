@@ -147,4 +147,4 @@ def walk(node: Any, local_tables: frozenset[str] = frozenset()) -> Iterator[tupl
                 node, visible = node | {"left": None}, visible | {name, f"recurring.{name}"}
             yield node, visible
             node = [child for name, child in node.items() if name != "cte_map"]
-        pending.extend((child, visible) for child in reversed(node) if isinstance(child, dict | list))
+        pending.extend((child, visible) for child in reversed(node) if child and type(child) in (dict, list))

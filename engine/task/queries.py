@@ -9,7 +9,7 @@ import duckdb
 from engine.errors import TaskError
 from engine.files import digest, shown
 from engine.task.headers import STEP_HEADERS, Header, read_header
-from engine.task.parsing import Uses, code_line, find_uses, read_text, statements, syntax_tree, without_header
+from engine.task.parsing import Uses, code_line, find_uses, read_text, statements, without_header
 
 ENGINE_MACROS = Path(__file__).parents[1] / "macros.sql"
 
@@ -60,9 +60,8 @@ def parse_query(name: str, text: str, file: str, macros: dict[str, Macro]) -> Qu
     if len(found) != 1 or found[0][1] != 1:
         line = code_line(*found[-1]) if found else 1
         raise TaskError(f"{file}, line {line}: a step is one `select`, and this file holds {len(found)} statements.")
-    syntax_tree(text, file)  # the tokenizer stops in silence at an open quote
+    uses = find_uses(text, file)  # of the whole file, since the tokenizer stops in silence at an open quote
     text = found[0][0].rstrip()
-    uses = find_uses(text, file)
     needed = _macros_used(uses, macros)
     users = [*((macro.file, macro.uses) for macro in needed), (file, uses)]
     tables = {table: f"{at}, line {line}" for at, used in users for table, line in used.tables.items()}
