@@ -8,13 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engine.errors import UsageError, suggest
-from engine.evaluate.audit import audit as run_audit
-from engine.evaluate.audit import check_declarations
 from engine.evaluate.submissions import score_submission
 from engine.evaluate.validation import validate
 from engine.files import shown
 from engine.learners.specs import Supervised, matching
-from engine.results import Audit, Plan, PlannedStep, Run, Scored, StepRun, Validation
+from engine.results import Plan, PlannedStep, Run, Scored, StepRun, Validation
 from engine.run.export import export
 from engine.run.memory import default_budget, default_threads, parse_size
 from engine.run.saved import load_models, save_models
@@ -30,6 +28,8 @@ if TYPE_CHECKING:
     import ibis
     import pandas as pd
     import pyarrow as pa
+
+    from engine.report.audits import Audit
 
 PathLike = str | Path
 
@@ -115,11 +115,11 @@ class Project:
             validation = self._validate(session, compare, without, audit)
             return replace(validation, run=summarise(session, write_report(session, validation)))
 
-    def audit(self) -> Audit:
+    def audit(self) -> "Audit":
         """Find features that see the future, their own label or hidden rows."""
         with self._session(self._task()) as session:
             session.check_task()
-            return Audit(**vars(run_audit(session, everything=True)))
+            return _audit(session, everything=True)
 
     def plan(self) -> Plan:
         """The graph of a build, with what is stale and why. Nothing is written."""
@@ -197,6 +197,8 @@ class Project:
         task = session.task
         session.check_task()
         if audit:
+            from engine.evaluate.audit import check_declarations
+
             check_declarations(session)
         baselines = task.config.validation.baselines if task.config.validation else []
         overrides = task.toml.overrides(self.parameters, task.variant_changes(task.variant))
@@ -209,7 +211,7 @@ class Project:
             changes = [task.variant_changes(task.variant), overrides, _dropping(session, group.split(","))]
             rivals[f"without {group}"] = task.changed(changes, task.variant)
         verdict = validate(session, rivals)
-        findings = Audit(**vars(run_audit(session, everything=False))) if audit else None
+        findings = _audit(session, everything=False) if audit else None
         return Validation(task.variant or task.name, **vars(verdict), audit=findings, run=summarise(session))
 
     def _build_table(self, name: str) -> tuple[Table, Run]:
@@ -249,6 +251,13 @@ def summarise(session: Session, *files: Path) -> Run:
     notes = {f"{node.name}: {note}": None for node, table in tables.items() for note in table.notes}
     seconds, peak = time.perf_counter() - session.started, max(session.governor.peak, session.governor.resident())
     return Run(steps, seconds, peak, session.limits.budget, (*session.warnings, *notes), files)
+
+
+def _audit(session: Session, everything: bool) -> "Audit":
+    from engine.evaluate.audit import audit
+    from engine.report.audits import Audit
+
+    return Audit(**vars(audit(session, everything)))
 
 
 def _last_model(task: Task, output: Node) -> str:

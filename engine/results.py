@@ -3,14 +3,16 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from engine.evaluate.audit import Findings
 from engine.evaluate.judging import Difference, Score
 from engine.evaluate.validation import Rival
 from engine.files import shown
-from engine.report.audits import audit_blocks
 from engine.report.blocks import Block, Grid, as_html, as_text
 from engine.run.memory import format_size
+
+if TYPE_CHECKING:
+    from engine.report.audits import Audit
 
 
 class Result:
@@ -69,16 +71,6 @@ class Run(Result):
         return [*steps, *self.notes, self.summary, *(f"Result: {shown(path)}" for path in self.files)]
 
 
-@dataclass(frozen=True, repr=False)
-class Audit(Findings, Result):
-    @property
-    def ok(self) -> bool:
-        return not self.leaks
-
-    def blocks(self) -> list[Block]:
-        return audit_blocks(self)
-
-
 def _score(score: Score) -> str:
     return f"{score.value:.4f} ± {score.standard_error:.4f}"
 
@@ -94,7 +86,7 @@ class Validation(Result):
     rivals: tuple[Rival, ...]
     since_last: Difference | None
     recall: dict[str, float]
-    audit: Audit | None
+    audit: "Audit | None"
     run: Run
 
     @property
