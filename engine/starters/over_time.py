@@ -48,6 +48,9 @@ def draft(request: Request, tables: list[Input]) -> Draft:
     others = [table for table in tables if table.name not in dated and table.find(entity)]
     static = _find_static(request, others, entity)
     side_logs = _side_logs([table for table in others if table is not static], entity)
+    side_steps = {free_name(f"{side.prefix}_features", [table.name for table in tables]): side for side in side_logs}
+    if not known_at and (spare := [time.column for time in time_columns([log]) if time != clock]):
+        request.notes.append(f"If {' or '.join(spare)} says when a row became known, start with --known-at.")
     log.exact.discard(label or "")
 
     timing = Place(log, known_at) if known_at else clock
@@ -58,13 +61,13 @@ def draft(request: Request, tables: list[Input]) -> Draft:
         "known": known,
         "is_daily": is_daily(timing),
         "target": target,
-        "side_logs": {free_name(f"{side.prefix}_features", [t.name for t in tables]): side for side in side_logs},
+        "side_logs": side_steps,
         "static": static.name if static else None,
         "traits": _traits(static, entity) if static else {},
         **_measures(log, {entity, clock.column, known_at}, label),
         **_schedule(request, log, clock, happened, known),
     }
-    return Draft(tables, values, {"log": dated | {log.name: log for log in side_logs}, "side": values["side_logs"]})
+    return Draft(tables, values, {"log": dated | {side.name: side for side in side_logs}, "side": side_steps})
 
 
 def _find_log(request: Request, tables: list[Input]) -> tuple[Place, Place]:
@@ -107,7 +110,7 @@ def _declare(table: Input, known: str, purpose: str, prefix: str = "") -> Log:
 
 
 def _find_static(request: Request, others: list[Input], entity: str) -> Input | None:
-    """A table with a row for each entity is used only on the user's word, since today's values can give away a label."""
+    """A table of entities is used only on the user's word, since today's values can give a label away."""
     unique = {table.name.lower(): table for table in others if table.is_unique(table.find(entity) or entity)}
     if "static" not in request.options:
         request.notes += [

@@ -1,14 +1,16 @@
--- What earlier seasons say of the 30 days ahead. More races are more chances of either outcome.
+-- How many races the last three years had in the 30 days ahead. More races are more chances of either outcome.
 -- key: cutoff
-with ends as (select distinct cutoff, history_end from entries),
+with ends as (
+    select distinct
+        cutoff,
+        history_end
+    from entries
+),
 
 past as (
     select
         cutoff,
         raceId,
-        dnf,
-        raced_at,
-        epoch(history_end - raced_at) / 86400 as age,
         -- Races keep their weekends, and so their place in a year of 52 weeks.
         364 - epoch(cutoff - raced_at) / 86400 % 364 as days_into_year
     from ends
@@ -17,7 +19,6 @@ past as (
 
 select
     cutoff,
-    ln(0.5 + count(distinct raceId) filter (days_into_year <= 30) / 3) as usual_races,
-    decayed(dnf, age, 180) as field_dnf
+    ln(0.5 + count(distinct raceId) filter (days_into_year <= 30) / 3) as usual_races
 from past
 group by cutoff

@@ -7,10 +7,7 @@ select
     constructorId,
     race_time(date, time) as raced_at,
     statusId != 1 as dnf,
-    position is null as retired,
-    if(retired, null, dnf) as lapped,
     ln(nullif(grid, 0)) as log_grid,
-    grid between 1 and 3 as front,
-    if(retired, null, ln(positionOrder)) as log_finish
+    if(position is null, null, ln(positionOrder)) as log_finish
 from results
 inner join races using (raceId)

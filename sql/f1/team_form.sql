@@ -22,10 +22,8 @@ past as (
 select
     constructorId,
     cutoff,
-    decayed(log_grid, age, 20) as team_grid_now,
     decayed(log_grid, age, 90) as team_grid_season,
     decayed(log_finish, age, 60) as team_finish_season,
-    decayed(dnf, age, 90) as team_dnf_season,
-    decayed(retired, age, 180) as team_retired
+    decayed(dnf, age, 90) as team_dnf_season
 from past
 group by constructorId, cutoff
