@@ -58,9 +58,15 @@ def audit(session: Session, everything: bool) -> Findings:
             passes[name] = {"covered": outcome.covered, "gaps": outcome.gaps}
         outcomes.append(outcome)
     write_json(path, dict(list(passes.items())[-_PASSES_KEPT:]))
+    covered = [line for outcome in outcomes for line in outcome.covered]
+    covered += [
+        f"{', '.join(others)}: the same rows and features as {first}."
+        for first, others in _distinct_readers(bench).items()
+        if others and covered
+    ]
     return Findings(
         merged([leak for outcome in outcomes for leak in outcome.leaks]),
-        tuple(line for outcome in outcomes for line in outcome.covered),
+        tuple(covered),
         tuple(dict.fromkeys([*(line for outcome in outcomes for line in outcome.gaps), *_undeclared(bench)])),
         tuple(_exceptions(bench)),
         bench.probes,
@@ -70,7 +76,7 @@ def audit(session: Session, everything: bool) -> Findings:
 
 def _checks(bench: Bench) -> Iterator[Check]:
     tracer = Tracer(bench)
-    for model in bench.models:
+    for model in _distinct_readers(bench):
         yield Check("future", bench.views(model), partial(probe_future, bench, tracer, model))
         for scope in dict.fromkeys([(), bench.validation]):
             run = partial(probe_horizon, bench, tracer, model, scope)
@@ -84,12 +90,22 @@ def _checks(bench: Bench) -> Iterator[Check]:
             yield Check("held out", replay_views(bench, replay), partial(probe_held_out, bench, tracer))
 
 
+def _reading(view: View) -> str:
+    return digest(view.node.fingerprint, view.features, view.model and view.model.model_dump(include=_ROLES))
+
+
+def _distinct_readers(bench: Bench) -> dict[str, list[str]]:
+    """Models that read the same rows in the same way share their probes: the first of each kind, and the others."""
+    kinds: dict[str, list[str]] = {}
+    for model in bench.models:
+        readings = [_reading(view) for scope in ((), bench.validation) for view in bench.views(model, scope)]
+        kinds.setdefault(digest(readings), []).append(model)
+    return {first: others for first, *others in kinds.values()}
+
+
 def _fingerprint(bench: Bench, check: Check) -> str:
     task = bench.task
-    tables = [
-        (view.reader, view.node.fingerprint, view.features, view.model and view.model.model_dump(include=_ROLES))
-        for view in check.views
-    ]
+    tables = [(view.reader, _reading(view)) for view in check.views]
     declared = [source.header.values for source in task.sources.values()]
     replays = [(replay.hides, [query.digest for query in replay.queries.values()]) for replay in task.replays.values()]
     # `known at` may read parameters, macros and sources that no feature does.

@@ -91,14 +91,14 @@ class Clock(Tamperer):
     def untimed_rows(self) -> int:
         return self._extent[2]
 
-    def as_of(self, cut: str, thinned: bool, keeps_ties: bool, knows_cut: bool = False) -> str:
+    def as_of(self, cut: str, half: int | None, keeps_ties: bool, knows_cut: bool = False) -> str:
         """The source as it could have been seen at `cut`.
 
-        With `thinned`, half of the later rows stay, and the last. With `knows_cut`, outcomes of that instant stay too.
+        With `half`, that half of the later rows stays, and the last. With `knows_cut`, so do outcomes of that instant.
         """
         kept = f"coalesce({self._known} {'<=' if keeps_ties or self.outcomes else '<'} {cut}, true)"
-        if thinned:
-            is_spared = f"{self.hashed('thin')} % 2 = 0 or {self._known} = {self._extent[0] or 'null'}"
+        if half is not None:
+            is_spared = f"{self.hashed('thin')} % 2 = {half} or {self._known} = {self._extent[0] or 'null'}"
             kept += f" or ({self._known} > {cut} and ({is_spared}))"
         # An outcome whose own time is null has not come in yet.
         is_pending = literal(self._settled != self._known)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from engine.evaluate.audit.clocks import Clock, choose_cuts, is_timed
-from engine.evaluate.audit.comparing import compare, examples
+from engine.evaluate.audit.comparing import Comparison, compare, examples
 from engine.evaluate.audit.findings import Outcome
 from engine.evaluate.audit.probing import Bench, Probe, Unbuildable
 from engine.evaluate.audit.scrambling import among
@@ -12,9 +12,9 @@ from engine.evaluate.audit.views import View, distinct, spelt
 from engine.sql import identifier, identifiers, literal
 from engine.task.graph import Scope, ancestors
 
-# Whether half of the future stays, and whether rows of the cut's own instant do. A model's rows may owe their
-# existence to either, and then the next gentler probe is tried.
-_MANNERS = ((False, False), (True, False), (False, True), (True, True))
+# Which half of the future stays, if any, and whether rows of the cut's own instant do. A model's rows may owe their
+# existence to either, and then the next manner is tried.
+_MANNERS = tuple((half, keeps_ties) for keeps_ties in (False, True) for half in (None, 0, 1))
 
 
 def probe_future(bench: Bench, tracer: Tracer, model: str) -> Outcome:
@@ -56,17 +56,18 @@ def _probe_cuts(
 ) -> None:
     model, as_of = views[0].reader, identifier(views[0].as_of or "")
     manners, probed_at, compared = list(_MANNERS), [], 0
+    labels: list[Comparison] = []
     for text, cut in cuts:
         tried: list[dict[str, str]] = []
         problem = ""
-        for index, (thinned, keeps_ties) in enumerate(manners):
+        for half, keeps_ties in manners:
             stand_ins = {
-                clock.name: clock.as_of(cut, thinned, keeps_ties or clock.makes_rows_of(views[0])) for clock in clocks
+                clock.name: clock.as_of(cut, half, keeps_ties or clock.makes_rows_of(views[0])) for clock in clocks
             }
             if stand_ins in tried:
                 continue
             tried.append(stand_ins)
-            share = "half of the rows" if thinned else "the rows"
+            share = "the rows" if half is None else "half of the rows"
             action = f"deleting {share} known after {text}, and hiding what came out at that instant or later"
             probe = Probe("future", action, stand_ins, cut=cut)
             try:
@@ -81,12 +82,22 @@ def _probe_cuts(
             outcome.leaks += [leak for comparison in comparisons for leak in tracer.leaks(probe, comparison)]
             compared = max(compared, sum(comparison.compared for comparison in comparisons))
             problem = problem or "its rows vanish with the future, so only earlier ones could be compared."
+            if views[0].role == "train":
+                labels.append(
+                    compare(bench, views[0], nodes[0], f"{as_of} = {cut}", columns=[bench.models[model].label])
+                )
             if any(comparison.in_focus for comparison in comparisons):
-                manners = manners[index:]
+                # What was too bold for this cut would be for the next, but either half may suit that one.
+                manners = manners[manners.index((None if half is None else 0, keeps_ties)) :]
                 probed_at.append(text)
                 break
         else:
             outcome.gaps.append(f"{model}: at the cut {text}, {problem}")
+    if labels and all(each.compared and not each.changed for each in labels):
+        outcome.gaps.append(
+            f"{model}: no label changed with the future, so a feature that copies it would pass. Check that `as_of`"
+            " is no later than the label's `known at`, and that `outcomes` names what the label is made of."
+        )
     if probed_at:
         outcome.covered.append(
             f"{model}: {len(views[0].features)} features of {compared:,} rows against the future of"
@@ -106,7 +117,7 @@ def probe_horizon(bench: Bench, tracer: Tracer, model: str, scope: Scope) -> Out
     if not bench.rows(f"select greatest({lasts}) > {cut}")[0][0]:
         return outcome
     # Thinned, so that cutoffs which count back from the end of the data stay where they are.
-    stand_ins = {clock.name: clock.as_of(cut, thinned=True, keeps_ties=True, knows_cut=True) for clock in clocks}
+    stand_ins = {clock.name: clock.as_of(cut, half=0, keeps_ties=True, knows_cut=True) for clock in clocks}
     action = f"changing only what became known after {text}, the time of a row that the model scores"
     probe = Probe("unfinished label", action, stand_ins, scope[0] if scope else None, cut)
     try:

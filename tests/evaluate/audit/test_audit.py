@@ -75,6 +75,14 @@ def test_validate_probes_only_what_has_changed_and_never_remembers_a_leak(tmp_pa
     assert [project.validate().ok, project.validate().ok] == [False, False]
 
 
+def test_models_that_read_the_same_rows_share_their_probes(tmp_path):
+    twin = '[models.twin]\nlearner = "lightgbm"\ntrain = "rows"\nscore = "rows"\nas_of = "ordered_at"'
+    both = "-- key: order_id\nfrom risk_scores semi join twin_scores using (order_id)"
+    audit = orders_task(tmp_path, HONEST, toml=f'as_of = "ordered_at"\n{twin}', submission=both).audit()
+    assert_clean(audit, "twin")
+    assert audit.probes == 3
+
+
 def test_probes_leave_no_tables_behind(tmp_path):
     orders_task(tmp_path, HONEST).audit()
     kept = sorted(path.name.partition("-")[0] for path in (tmp_path / "build/shop/cache/tables").iterdir())

@@ -100,6 +100,12 @@ def test_a_row_that_is_used_before_it_arrived_is_a_leak(tmp_path):
     assert leaks(audit) == {("future", "history", "x")}
 
 
+def test_a_label_that_is_declared_known_in_time_is_reported_as_unchecked(tmp_path):
+    sources = ORDERS.replace("known at: ordered_at", "known at: ordered_at - interval 1 hour")
+    audit = orders_task(tmp_path, "select order_id, refunded as x from orders", sources=sources).audit()
+    assert any("no label changed" in gap for gap in audit.gaps)
+
+
 def test_cutoffs_that_depend_on_the_end_of_the_data_are_clean_and_covered(tmp_path):
     audit = churn_task(tmp_path).audit()
     assert_clean(audit, "future")
