@@ -1,17 +1,15 @@
 """Alternating least squares, from `implicit`. The matrix has a row for each user and a column for each item."""
 
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import scipy.sparse
-from threadpoolctl import threadpool_limits
 
 from engine.errors import DataError
+from engine.learners.blas import one_blas_thread
 from engine.learners.specs import Als
 from engine.sql import identifier, read_parquet
 from engine.workspace import Workspace
@@ -19,21 +17,6 @@ from engine.workspace import Workspace
 _SCORES_AT_ONCE = 4_000_000
 _PAIRS_AT_ONCE = 8192
 USERS_A_UNIT = 4096  # fixed, because a matrix product's rounding depends on how its rows are batched
-
-_blas_lock = threading.Lock()
-_blas_limits: list[threadpool_limits] = []  # one for each unit at work
-
-
-@contextmanager
-def _one_blas_thread() -> Iterator[None]:
-    """Keep results repeatable. The limit is the whole process's, so it is lifted only when the last unit is done."""
-    with _blas_lock:
-        _blas_limits.append(threadpool_limits(1, "blas"))
-    try:
-        yield
-    finally:
-        with _blas_lock:
-            _blas_limits.pop().restore_original_limits()
 
 
 def memory(model: Als, users: int, items: int, pairs: int) -> int:
@@ -64,7 +47,7 @@ def fit(model: Als, table: str, place: str, workspace: Workspace, folder: Path) 
     del pairs, rows, columns, weights, repeated
 
     settings = model.settings
-    with _one_blas_thread():
+    with one_blas_thread():
         als = AlternatingLeastSquares(
             settings.factors,
             settings.regularization,
@@ -95,7 +78,7 @@ def apply(
         query, tables = _factors(model, files, output.removesuffix("_factors"), workspace)
     path, rows = folder / "part.parquet", 0
     schema = workspace.database.arrow(f"{query} limit 0").schema
-    with _one_blas_thread(), pq.ParquetWriter(str(path), schema) as writer:
+    with one_blas_thread(), pq.ParquetWriter(str(path), schema) as writer:
         for result in tables:
             workspace.check()
             writer.write_table(result.cast(writer.schema))
