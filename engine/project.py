@@ -2,23 +2,25 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from engine.errors import UsageError, suggest
+from engine.database import Database
+from engine.errors import EngineError, TaskError, UsageError, suggest
 from engine.evaluate.submissions import score_submission
 from engine.evaluate.validation import validate
 from engine.files import shown
 from engine.learners.specs import Supervised, matching
 from engine.results import Plan, PlannedStep, Run, Scored, StepRun, Validation
 from engine.run.export import export
+from engine.run.folder import BuildFolder
 from engine.run.memory import default_budget, default_threads, parse_size
 from engine.run.saved import load_models, save_models
 from engine.run.scheduler import Event
 from engine.run.session import Session, Settings
-from engine.run.tables import Table
+from engine.run.tables import Table, create_view
 from engine.run.units import explained
 from engine.task.config import Changes
 from engine.task.graph import Graph, Node, ancestors
@@ -88,12 +90,18 @@ class Project:
         """Build what is stale, write submission.csv and save the models; or build just `table`."""
         if table is not None:
             return self._build_table(table)[1]
-        with self._session(self._task()) as session:
+        try:
+            task = self._task()
+        except TaskError:
+            folder = BuildFolder(self.settings.out)
+            with folder.building() if folder.status().get("task") == self.name else nullcontext():
+                raise
+        with self._session(task) as session:
             with session.folder.building():
                 session.check_task()
                 graph = session.graph()
                 output = graph.read(session.task.config.output)
-                session.build([*graph.checks([output]), output])
+                session.build([*graph.checks([output], all_sources=True), output])
                 save_models(session, graph, output)
                 export(session, output, session.folder.submission)
             return summarise(session, session.folder.submission)
@@ -127,7 +135,7 @@ class Project:
         session.check_task()
         graph = session.graph()
         output = graph.read(session.task.config.output)
-        nodes = ancestors([output, *graph.checks([output])])
+        nodes = ancestors([output, *graph.checks([output], all_sources=True)])
         stale, section = set(session.find_stale(nodes)), self.variant or ""
         kinds = {"fit": "model", "apply": "model output"}
         return Plan(
@@ -157,8 +165,10 @@ class Project:
             raise UsageError(
                 f"{shown(saved.folder)} was not built with --variant {self.variant}. Leave the option out."
             )
-        task = self._task(saved.manifest["variant"], saved.manifest["parameters"])
+        task = self._task(saved.manifest)
         with self._session(task) as session:
+            if load_models(saved.folder) != saved:
+                raise EngineError(f"{shown(saved.folder)} was replaced by another build just now. Run again.")
             graph = session.graph(given=saved.nodes(task))
             output = graph.read(task.config.output)
             saved.require_same_features(session, graph, output)
@@ -166,23 +176,24 @@ class Project:
             if reasons:
                 files[session.folder.path / "reasons.csv"] = graph.table(f"{_last_model(task, output)}_reasons")
             session.build([*graph.checks([output]), *files.values()])
+            if not reasons:
+                session.folder.discard("reasons.csv")  # they would explain other predictions
             for path, node in files.items():
                 export(session, node, path)
             return summarise(session, *files)
 
     def table(self, name: str) -> "ibis.Table":
         """Any table, such as `features` or `validation.truth`, built if need be, as a lazy ibis expression."""
-        from engine.database import Database
-        from engine.run.tables import create_view
-
         table, _ = self._build_table(name)
-        database = Database(self.settings.memory // 2, self.settings.threads)
+        database = self._reader()
         view = name.lower().replace(".", "_")
         database.run(create_view(view, table.sql))
         return database.backend.table(view)
 
     def arrow(self, name: str) -> "pa.Table":
-        return self.table(name).to_pyarrow()
+        table, _ = self._build_table(name)
+        with self._reader() as database:
+            return database.arrow(table.sql)
 
     def pandas(self, name: str) -> "pd.DataFrame":
         return self.table(name).to_pandas()
@@ -191,7 +202,14 @@ class Project:
         """Open DuckDB's own shell on the built tables, or run `sql` in it. Returns its exit status."""
         from engine.run.shell import open_shell
 
-        return open_shell(Session(self._task(), self.settings), sql, as_json)
+        try:
+            task = self._task()
+        except TaskError:
+            task = None  # a mistake in a query is when the shell is needed most
+        return open_shell(task, self.settings, sql, as_json)
+
+    def _reader(self) -> Database:
+        return Database(self.settings.memory // 2, self.settings.threads)
 
     def _validate(self, session: Session, compare: Sequence[str], without: Sequence[str], audit: bool) -> Validation:
         task = session.task
@@ -201,7 +219,7 @@ class Project:
 
             check_declarations(session)
         baselines = task.config.validation.baselines if task.config.validation else []
-        overrides = task.toml.overrides(self.parameters, task.variant_changes(task.variant))
+        overrides = task.overrides
         rivals = {
             name: task.changed([overrides, task.variant_changes(name)], name)
             for name in (*compare, *baselines)
@@ -224,13 +242,19 @@ class Project:
             session.build([*graph.checks([node]), node])
             return session.tables[node], summarise(session)
 
-    def _task(self, variant: str | None = None, saved_parameters: Mapping[str, Any] | None = None) -> Task:
-        task, variant = load_task(self.name, self.root), variant or self.variant
+    def _task(self, saved: Mapping[str, Any] | None = None) -> Task:
+        """The task with its variant and --set applied, after what a saved model was built with."""
+        task, variant = load_task(self.name, self.root), saved["variant"] if saved else self.variant
         if self.settings.sample and not task.config.entity:
             raise UsageError(f'--sample needs to know what to sample. Add `entity = "column"` to {task.toml.file}.')
-        changes = task.variant_changes(variant)
-        saved = {name: value for name, value in (saved_parameters or {}).items() if name in task.config.parameters}
-        return task.changed([changes, {"parameters": saved}, task.toml.overrides(self.parameters, changes)], variant)
+        changes = [task.variant_changes(variant)]
+        overrides = task.toml.overrides(self.parameters, changes[0])
+        if saved:
+            still_declared = {
+                name: value for name, value in saved["parameters"].items() if name in task.config.parameters
+            }
+            changes.append(saved["overrides"] | {"parameters": still_declared})
+        return replace(task.changed([*changes, overrides], variant), overrides=overrides)
 
     @contextmanager
     def _session(self, task: Task, tidy: bool = True) -> Iterator[Session]:

@@ -12,9 +12,10 @@ from engine.task.graph import Node, ancestors
 
 
 def write_report(session: Session, validation: Validation) -> Path:
+    session.folder.own("report.html")
     graph = session.graph()
     output = graph.read(session.task.config.output)
-    session.build([*graph.checks([output]), output])
+    session.build([*graph.checks([output], all_sources=True), output])
     models, curve = model_insights(session, graph, output), validation_curve(session)
     page = render(session.task.config.description, validation, curve, models, _steps(session, output))
     write_text(session.folder.path / "report.html", page)

@@ -18,7 +18,7 @@ _LIBRARIES = {
 def code_version(room: str = "run") -> str:
     """A digest of one of the engine's packages and the libraries that decide its results."""
     code = [path.read_text(encoding="utf-8") for path in sorted((_PACKAGE / room).glob("*.py"))]
-    return digest(code if room != "run" else [], [_installed(name) for name in _LIBRARIES[room]])
+    return digest(code, [_installed(name) for name in _LIBRARIES[room]])
 
 
 @cache

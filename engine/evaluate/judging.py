@@ -7,13 +7,15 @@ from pathlib import Path
 from engine.database import Database
 from engine.errors import DataError, TaskError, suggest
 from engine.evaluate.metrics import Metric, find_metric
+from engine.keys import find_repeats
 from engine.learners.specs import Columns
 from engine.sql import identifier, identifiers, read_parquet
 from engine.task.config import Validation
 from engine.task.model import Task
 
 _Z = 1.96  # of a 95 % interval
-_BINARY = ("auc", "average_precision", "log_loss")
+_BY_ORDER = ("auc", "average_precision")
+_BINARY = (*_BY_ORDER, "log_loss")
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ def declared_metrics(task: Task, predictions: Columns, truth: Columns, key: tupl
     if not all(metric.ranks_lists for metric in metrics) and declared.label not in truth:
         raise refuse("label", f'truth has no column "{declared.label}". {suggest(declared.label, truth)}')
     is_class = predictions[declared.prediction] == "VARCHAR"
+    if is_class and (unfit := set(declared.metrics) - {"accuracy", "log_loss"}):
+        raise refuse("metrics", f"{min(unfit)} needs a number, and {declared.prediction} is text.")
     if is_class and "log_loss" in declared.metrics and "probabilities" not in predictions:
         raise refuse("metrics", "log_loss over classes needs the model's `probabilities` among the predictions.")
     return metrics
@@ -99,29 +103,24 @@ class Judge:
 
     def join_rows(self, metric: Metric) -> None:
         """Create the view `judged`."""
-        self._view("truth", self.truth)
-        columns = self._view("predicted", self.predictions)
-        label, prediction = (
-            f"truth.{identifier(self.declared.label)}",
-            f"predicted.{identifier(self.declared.prediction)}",
-        )
+        columns = self._truth_and_predictions()
+        label = f"truth.{identifier(self.declared.label)}"
+        prediction = f"predicted.{identifier(self.declared.prediction)}"
         if columns[self.declared.prediction] == "VARCHAR":
-            likelihood = (
-                f"coalesce(predicted.probabilities[{label}::varchar], 0)" if "probabilities" in columns else "null"
-            )
-            values = f"{label}::varchar as label, {prediction} as prediction, {likelihood} as likelihood"
-            values += f", {label}::varchar = {prediction} as is_right"
-            invalid = "prediction is null"
+            label += "::varchar"
+            likelihood = f"coalesce(predicted.probabilities[{label}], 0)" if "probabilities" in columns else "null"
+            is_right, invalid = f"{label} = {prediction}", "prediction is null"
         else:
-            sign = "-" if self.declared.ascending else ""
-            values = f"{label}::double as label, {sign}{prediction}::double as prediction"
-            values += f", if({label}::double = 1, {prediction}, 1 - {prediction})::double as likelihood"
-            values += f", round_even({prediction}::double, 0) = {label}::double as is_right"
-            invalid = "prediction is null or isnan(prediction)"
+            label, prediction = f"{label}::double", f"{prediction}::double"
+            likelihood = f"if({label} = 1, {prediction}, 1 - {prediction})"
+            is_right, invalid = f"round_even({prediction}, 0) = {label}", "prediction is null or isnan(prediction)"
             if metric.name in _BINARY:
-                invalid += " or label not in (0, 1)" + (
-                    " or likelihood not between 0 and 1" * (metric.name == "log_loss")
-                )
+                invalid += " or label not in (0, 1)"
+            if metric.name == "log_loss":
+                invalid += " or likelihood not between 0 and 1"
+            if metric.name in _BY_ORDER and self.declared.ascending:
+                prediction = f"-{prediction}"
+        values = f"{label} as label, {prediction} as prediction, {likelihood} as likelihood, {is_right} as is_right"
         self.database.run(
             f"create or replace view judged as select __fold as fold, hash({self._as_text(self.key)}) as unit, {values},"
             f" concat_ws(', ', {identifiers(self.key)}) as __key from truth left join predicted"
@@ -140,8 +139,7 @@ class Judge:
 
     def rank_lists(self, metric: Metric) -> None:
         """Create the views `lists`, `hits` and `ideal`. Ties break by a hash, since row order can carry the label."""
-        self._view("truth", self.truth)
-        self._view("predicted", self.predictions)
+        self._truth_and_predictions()
         key, query = identifiers(self.key), identifier(self.declared.query or "")
         order = f"{identifier(self.declared.prediction)} {'asc' if self.declared.ascending else 'desc'} nulls last"
         unit = f"__fold as fold, hash({query}::varchar) as unit"
@@ -158,6 +156,17 @@ class Judge:
                 from predicted
             ) join relevant using (__fold, {key})
         """)
+
+    def _truth_and_predictions(self) -> Columns:
+        self._view("truth", self.truth)
+        columns = self._view("predicted", self.predictions)
+        rows = self.database.value("select count(*) from predicted")
+        if repeats := find_repeats(self.database, "predicted", ("__fold", *self.key), rows):
+            raise DataError(
+                f"The predictions have {repeats.times:,} rows for ({', '.join(self.key)}) ="
+                f" ({', '.join(map(str, repeats.example[1:]))}). Give each key of the truth one prediction."
+            )
+        return columns
 
     def _gain(self) -> str:
         has_label = self.declared.label in self.database.columns(self.truth[0])

@@ -20,7 +20,8 @@ def score_submission(session: Session, submission: Path, answers: Path | None) -
     output = declared.read(task.config.output)
     session.binder.bind(task, [output])
     shape = session.binder.shape(output)
-    table = _read(session, submission, "submission", shape)
+    judged = {task.config.validation.prediction} if task.config.validation else set()
+    table = _read(session, submission, "submission", shape, {*shape.key, *judged})
     stand_in = Node("given", output.name, {"file": content_hash(submission)}, key=shape.key, given=table)
     graph = session.graph(given={output.name: stand_in}, keep=False)
     rules = [graph.check(name) for name, check in task.checks.items() if task.config.output in check.tables]
@@ -41,19 +42,19 @@ def score_submission(session: Session, submission: Path, answers: Path | None) -
     truth_shape = session.binder.shape(truth_node)
     metrics = declared_metrics(task, shape.columns, truth_shape.columns, truth_shape.key)
     needed = {name: kind for name, kind in truth_shape.columns.items() if name in (*truth_shape.key, validation.label)}
-    truth = _read(session, answers, "answers", Shape(needed, truth_shape.key))
+    truth = _read(session, answers, "answers", Shape(needed, truth_shape.key), set(needed))
     with session.workspace("scoring") as workspace:
         judge = Judge(workspace.database, validation, truth_shape.key, [table.sql], [truth.sql])
         return kept, {metric.name: judge.measure(metric, workspace.scratch / "values.parquet") for metric in metrics}
 
 
-def _read(session: Session, path: Path, name: str, shape: Shape) -> Table:
+def _read(session: Session, path: Path, name: str, shape: Shape, required: set[str]) -> Table:
     if not path.is_file():
         raise UsageError(f"{shown(path)} is not a file. Name the {name} to read.")
     # Text is read back as written, and a float keeps every digit that another program gave it.
     plain = {"FLOAT": "DOUBLE"}
     columns = {column: "VARCHAR" if "MAP(" in kind else plain.get(kind, kind) for column, kind in shape.columns.items()}
-    declared = tuple(Column(column, kind, required=True) for column, kind in columns.items())
+    declared = tuple(Column(column, kind, column in required) for column, kind in columns.items())
     folder = session.limits.scratch / name
     folder.mkdir(parents=True)
     with session.workspace(f"reading {shown(path)}") as workspace:

@@ -6,10 +6,12 @@ from importlib.util import find_spec
 from types import ModuleType
 
 from engine.errors import suggest
-from engine.learners.specs import Als, Columns, Supervised, matching
+from engine.learners.specs import Als, Columns, Supervised, matching, output_columns
 
 _NUMBER = re.compile(r"BOOLEAN|U?(TINY|SMALL|BIG)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)")
+_INTEGER = re.compile(r"U?(TINY|SMALL|BIG)INT|U?INTEGER")
 _TIME = re.compile(r"DATE|TIME|INTERVAL|TIMESTAMP[\w ]*")
+_COUNTS = re.compile(r"(num|n|max)_(leaves|leaf|bins?|depth|iterations?|estimators|rounds?|trees?)|seed")
 _MODULES = {"lightgbm": "lightgbm_trees", "xgboost": "xgboost_trees", "linear": "linear"}
 
 
@@ -58,11 +60,19 @@ def check_model(model: Supervised | Als, columns: Columns, key: tuple[str, ...])
     if model.learner == "xgboost" and not find_spec("xgboost"):
         raise ModelProblem("XGBoost is not installed. Install the engine with its xgboost extra.", "learner")
     library(model).check(model)
+    for name, value in model.settings.items():
+        if _COUNTS.fullmatch(name) and type(value) is not int:
+            raise ModelProblem(f"{name} is {value!r}, but must be a whole number.", "settings", name)
     return features
 
 
-def check_output(model: Supervised | Als, output: str, learnt: Columns, columns: Columns, key: tuple[str, ...]) -> None:
-    """Whether a table with `columns` can be scored by a model that learnt from `learnt`."""
+def check_output(
+    model: Supervised | Als, output: str, learnt: Columns, roles: Columns, columns: Columns, key: tuple[str, ...]
+) -> None:
+    """Whether a table with `columns` can be scored by a model that learnt from `learnt`.
+
+    `roles` holds the types that its group and fold columns had.
+    """
     table = model.outputs[output] or ""
     if isinstance(model, Als):
         _require(model, ("user", "item") if output == "scores" else ("user",), columns, table)
@@ -72,6 +82,13 @@ def check_output(model: Supervised | Als, output: str, learnt: Columns, columns:
     if missing := [name for name in learnt if name not in columns]:
         names = ", ".join(missing[:8])
         raise ModelProblem(f"{table} lacks features that the model learns from: {names}. Add or ignore them.", "score")
+    added = output_columns(model, output, {}, ())
+    for name in set(model.carried(columns, key)) & set(added):
+        raise ModelProblem(f'the model adds a column "{name}", which {table} has in its key. Rename that.', "score")
+    # Categories, groups and folds are matched as text, in which 2 is not 2.0.
+    for name, kind in ({name: learnt[name] for name in matching(learnt, model.categorical)} | roles).items():
+        if name in columns and _INTEGER.sub("", kind) != _INTEGER.sub("", columns[name]):
+            raise ModelProblem(f"{name} is a {kind} in training but a {columns[name]} in {table}. Cast one.", "score")
     for name, kind in learnt.items():
         if (kind == "VARCHAR", is_time(kind)) != (columns[name] == "VARCHAR", is_time(columns[name])):
             raise ModelProblem(f"the feature {name} is a {kind} in training but a {columns[name]} in {table}.", "score")

@@ -70,7 +70,7 @@ def _dataset(rows: Rows, model: Supervised, settings: dict[str, Any], bins: lgb.
         bins = lgb.Dataset(sample.read(slice(None)), **common).construct()
     return lgb.Dataset(
         rows.read(slice(None)) if bins is None else _Batches(rows),
-        label=rows.label,
+        label=rows.label.astype(np.float32),
         weight=rows.weight,
         group=rows.list_sizes() if model.objective == "ranking" else None,
         reference=bins,

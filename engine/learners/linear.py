@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from engine.errors import suggest
+from engine.learners.blas import one_blas_thread
 from engine.learners.checking import ModelProblem
 from engine.learners.layout import Layout
 from engine.learners.rows import Rows
@@ -77,6 +78,7 @@ class Linear:
         return stem.with_suffix(".json")
 
 
+@one_blas_thread()
 def train(
     model: Supervised, rows: Rows, seeds: range, rounds: int | None, held_out: Rows | None, workspace: Workspace
 ) -> Iterator[Linear]:

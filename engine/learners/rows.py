@@ -96,7 +96,7 @@ def stage(
     is_dated = model.as_of and columns[model.as_of].startswith(("DATE", "TIMESTAMP"))
     lateness = (f"epoch({as_of})" if is_dated else as_of) or f"hash(hash({unit}, 'early_stopping'))"
     extras = {
-        "label": text(model.label) if layout.classes else f"{label}::float",
+        "label": text(model.label) if layout.classes else f"{label}::double",
         "weight": f"({identifier(model.weight) if model.weight else 1}::double / {share})::float",
         "group": text(model.group),
         "fold": text(model.fold),

@@ -13,7 +13,7 @@ from engine.database import Database
 from engine.errors import TaskError, suggest
 from engine.files import digest
 from engine.learners.checking import ModelProblem, check_model, check_output
-from engine.learners.specs import Als, Columns, matching, output_columns
+from engine.learners.specs import Als, Columns, matching, output_columns, output_key
 from engine.run.tables import create_view, fold_column, set_variables
 from engine.schema import Source
 from engine.sql import identifier
@@ -29,6 +29,7 @@ class Shape:
     key: tuple[str, ...] = ()  # spelt as the columns are
     partition_by: str | None = None
     casts: Columns = field(default_factory=dict)  # columns that parquet would not keep as they are
+    roles: Columns = field(default_factory=dict)  # for a fitted model: its group and fold columns
 
 
 class Binder:
@@ -82,14 +83,16 @@ class Binder:
             fold = fold_column(first.columns, node.name.partition(".")[0])
             return Shape(first.columns | {fold: "INTEGER"}, (fold, *first.key) if first.key else ())
         if node.kind == "fit":
-            return Shape(check_model(node.model, inputs["train"].columns, inputs["train"].key))
+            train, roles = inputs["train"], (getattr(node.model, role, None) for role in ("group", "fold"))
+            learnt = check_model(node.model, train.columns, train.key)
+            return Shape(learnt, roles={name: train.columns[name] for name in roles if name})
         learnt, rows = inputs["model"].columns, inputs.get("rows", Shape({}))
         if "rows" in inputs:
-            check_output(node.model, node.output, learnt, rows.columns, rows.key)
+            check_output(node.model, node.output, learnt, inputs["model"].roles, rows.columns, rows.key)
         columns = output_columns(
             node.model, node.output, learnt if isinstance(node.model, Als) else rows.columns, rows.key
         )
-        return Shape(columns, _spelt(node.key, columns, node.name))
+        return Shape(columns, output_key(node.model, node.output, rows.key))
 
     def _step(self, node: Node, query: Query, inputs: dict[str, Columns]) -> Shape:
         names: list[str] = []
@@ -107,8 +110,8 @@ class Binder:
                         f"{query.header.place('for each column')}: the results for {names[0]} and {name} differ in"
                         " their columns or types. Name each column with `as`, and cast it to one type."
                     )
-        casts = {name: stored for name, kind in described.items() if (stored := _stored_type(kind)) != kind}
-        columns = described | casts
+        columns = {name: _kept_type(kind) for name, kind in described.items()}
+        casts = {name: stored for name, kind in columns.items() if (stored := _stored_type(kind)) != described[name]}
         key = _spelt(node.key, columns, query.header.place("key"))
         if query.for_each and query.joined:
             by_type = {inputs[query.for_each[0]][name]: name for name in names}
@@ -116,7 +119,7 @@ class Binder:
                 kind: self._describe(query, inputs, variables | {"column": name}) for kind, name in by_type.items()
             }
             columns = {name: columns[name] for name in key} | {
-                f"{column}_{name}": casts.get(name, kind)
+                f"{column}_{name}": _kept_type(kind)
                 for column in names
                 for name, kind in kinds[inputs[query.for_each[0]][column]].items()
                 if name not in key
@@ -154,6 +157,11 @@ def no_rows(columns: Columns) -> str:
 
 
 def _stored_type(kind: str) -> str:
+    """Parquet would round an interval to milliseconds and refuse a negative one. Text keeps it, and is cast back."""
+    return re.sub(r"\b(INTERVAL|BIGNUM|BIT)\b", "VARCHAR", kind)
+
+
+def _kept_type(kind: str) -> str:
     """Parquet has no 128-bit integer, and DuckDB would round one to a double. Every sum of integers is one."""
     if kind.startswith("ENUM("):
         return "VARCHAR"

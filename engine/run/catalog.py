@@ -29,6 +29,7 @@ class Catalog:
         self._path = cache / "catalog.json"
         stored = read_json(self._path) or {}
         self.bound: list[str] = stored.get("bound", [])  # digests of tasks that passed the type check
+        self.parameters: dict[str, str] = stored.get("parameters", {})  # each section's latest, as SQL
         self.sections: dict[str, dict[str, Record]] = defaultdict(dict)
         for section, records in stored.get("sections", {}).items():
             self.sections[section] = {name: Record(**record) for name, record in records.items()}
@@ -73,7 +74,7 @@ class Catalog:
             section: {name: vars(record) for name, record in records.items()}
             for section, records in self.sections.items()
         }
-        write_json(self._path, {"bound": self.bound[-20:], "sections": sections})
+        write_json(self._path, {"bound": self.bound[-20:], "parameters": self.parameters, "sections": sections})
 
     def shell_script(self, task: Task, store: Store, loaded: dict[str, Table]) -> str:
         """SQL that gives any DuckDB the task's parameters and macros, and a view of each built table."""
@@ -84,7 +85,10 @@ class Catalog:
             if table and table.columns:
                 name = ".".join(filter(None, ["_".join(record.replays), record.name]))
                 views[name][tuple(record.folds)], replays[name] = table, record.replays
-        lines = ["set TimeZone = 'UTC';", set_variables(task.config.parameters | {"fold": 0, "folds": 1})]
+        # What the tables were built with, unless --set says otherwise.
+        parameters = set_variables(task.config.parameters | {"fold": 0, "folds": 1})
+        parameters += self.parameters.get(task.variant or "", "") + set_variables(task.overrides.get("parameters", {}))
+        lines = ["set TimeZone = 'UTC';", parameters]
         for name, folds in sorted(views.items()):
             lines.append(create_view(name, _all_folds(folds, replays[name])))
         available = set(views)

@@ -1,10 +1,13 @@
 """The build folder. The engine touches only the names below, and only once it knows that they are its own."""
 
+import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 from engine.errors import UsageError
 from engine.files import read_json, shown, write_json
@@ -68,9 +71,21 @@ class BuildFolder:
         if status | changes != status:
             write_json(self._status_file, status | changes)
 
+    def own(self, name: str) -> None:
+        """Take a name for a result, unless someone else has put a file there since the folder became ours."""
+        if name not in self.status():
+            if (self.path / name).exists():
+                raise UsageError(f"{shown(self.path / name)} is a file which the engine did not make. Move it.")
+            self.update(**{name: None})
+
+    def discard(self, name: str) -> None:
+        if name in self.status():
+            (self.path / name).unlink(missing_ok=True)
+
     @contextmanager
     def building(self) -> Iterator[None]:
         """Until the body ends well, the status says that submission.csv is not this build's."""
+        self.own(self.submission.name)
         self.update(submission="out of date: the latest build did not finish")
         try:
             yield
@@ -79,3 +94,20 @@ class BuildFolder:
                 error.add_note(f"{shown(self.submission)} is from an earlier build.")
             raise
         self.update(submission="current")
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """While this lasts, other runs go on but remove no superseded table, so open views keep working."""
+        with ExitStack() as held:
+            with suppress(PermissionError):  # a folder that we cannot write to is still worth reading
+                held.enter_context(FileLock(self.cache / f"reader-{os.getpid()}.lock"))
+            yield
+
+    def has_readers(self) -> bool:
+        for path in self.cache.glob("reader-*.lock"):
+            try:
+                with FileLock(path, blocking=False):
+                    path.unlink(missing_ok=True)
+            except Timeout:
+                return True
+        return False

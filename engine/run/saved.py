@@ -45,7 +45,7 @@ def _scoring_columns(session: Session, graph: Graph, model: Supervised) -> list[
 
 def save_models(session: Session, graph: Graph, output: Node) -> None:
     folder, learnt = session.folder.path / "model", _learnt(graph, output)
-    fingerprint = digest(output.fingerprint, session.task.variant)
+    fingerprint = digest(output.fingerprint, session.task.variant, session.task.overrides, list(learnt))
     try:
         current = load_models(folder)
     except (UsageError, DataError):
@@ -74,6 +74,7 @@ def save_models(session: Session, graph: Graph, output: Node) -> None:
         "task": session.task.name,
         "variant": session.task.variant,
         "parameters": session.task.config.parameters,
+        "overrides": session.task.overrides,
         "fingerprint": fingerprint,
         "tables": tables,
     }
@@ -133,7 +134,13 @@ def load_models(folder: Path) -> Saved:
         hashes = {
             file: about["hash"] for table in manifest["tables"].values() for file, about in table["files"].items()
         }
-        _ = manifest["task"], manifest["variant"], manifest["parameters"], manifest["fingerprint"]
+        _ = (
+            manifest["task"],
+            manifest["variant"],
+            manifest["parameters"],
+            manifest["overrides"],
+            manifest["fingerprint"],
+        )
     except (ValueError, KeyError, TypeError, AttributeError):
         raise DataError(f"{shown(path)} is damaged. Restore it, or build again.") from None
     for file, expected in hashes.items():

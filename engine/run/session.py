@@ -1,6 +1,5 @@
 """One run against one build folder: it holds the lock, the budget and the workers."""
 
-import os
 import shutil
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -24,13 +23,14 @@ from engine.run.jobs import Context
 from engine.run.memory import Governor, Limits, OutOfRoom, budget_for, format_size
 from engine.run.scheduler import Event, Listener, LocalWorkers, Scheduler, Workers, stack_of
 from engine.run.store import Store, entry_name, remove_entries
-from engine.run.tables import Table
+from engine.run.tables import Table, set_variables
 from engine.run.units import explained, require_unchanged
 from engine.task.graph import Graph, Node, ancestors
 from engine.task.model import Task
 from engine.workspace import Workspace
 
 _PLANNING_MEMORY = 100 * 10**6
+_SAVE_EVERY = 5  # seconds
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,7 @@ class Session:
         self.built: list[Node] = []  # by this run, as opposed to found in the cache
         self.warnings: list[str] = []
         self.started = time.perf_counter()
+        self._next_save = self.started + _SAVE_EVERY
         self._known: dict[tuple[str, str], Node] = {}
         self._graphs: list[tuple[str, Graph]] = []
         self._cleanup = ExitStack()
@@ -134,7 +135,7 @@ class Session:
             listener(Event("planned", total=sum(node.kind != "stack" for node in stale)))
             context = Context(self.binder, self.inputs, self.limits, workers.slots, lambda: self._planner, self._warn)
             try:
-                Scheduler(stale, self.tables, context, self.store, workers, listener).run()
+                Scheduler(stale, self.tables, context, self.store, workers, self._report).run()
             finally:
                 self.built += [node for node in stale if node in self.tables]
         require_unchanged(self.inputs.seen)
@@ -152,6 +153,12 @@ class Session:
             ) from None
         except duckdb.Error as error:
             raise explained(error, purpose) from None
+
+    def _report(self, event: Event) -> None:
+        self.settings.listener(event)
+        if event.kind == "built" and time.perf_counter() > self._next_save:  # for a shell opened during a long run
+            self._save_catalog(finished=False)
+            self._next_save = time.perf_counter() + _SAVE_EVERY
 
     def _warn(self, node: Node, text: str) -> None:
         warning = f"{node.query.file if node.query else node.name}: {text}"
@@ -180,28 +187,12 @@ class Session:
             for (scope, name), node in graph.resolved.items():
                 if node in self.tables and not node.given:
                     self.catalog.record(section, scope, name, node)
+            self.catalog.parameters[section] = set_variables(graph.task.config.parameters)
         if finished:
             self.catalog.forget_undeclared(self.task)
         self.catalog.save()
         self.inputs.remember()
         loaded = {entry_name(node): table for node, table in self.tables.items()}
         write_text(self.folder.path / "init.sql", self.catalog.shell_script(self.task, self.store, loaded))
-        if finished and not self._has_readers():
+        if finished and not self.folder.has_readers():
             remove_entries(self.store.folder, self.catalog.entries())
-
-    def _has_readers(self) -> bool:
-        for path in self.folder.cache.glob("reader-*.lock"):
-            try:
-                with FileLock(path, blocking=False):
-                    path.unlink(missing_ok=True)
-            except Timeout:
-                return True
-        return False
-
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        """While this lasts, other runs go on but remove no superseded table, so open views keep working."""
-        with ExitStack() as held:
-            with suppress(PermissionError):  # a folder that we cannot write to is still worth reading
-                held.enter_context(FileLock(self.folder.cache / f"reader-{os.getpid()}.lock"))
-            yield

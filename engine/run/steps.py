@@ -76,7 +76,10 @@ def require_key(
     relation: str, rows: int, key: tuple[str, ...], place: str, workspace: Workspace, folder: Path
 ) -> dict[Path, int]:
     if key and rows > 1 and (repeats := find_repeats(workspace.database, relation, key, rows)):
-        example = ", ".join(f"{name} = {value or 'null'}" for name, value in zip(key, repeats.example, strict=True))
+        example = ", ".join(
+            f"{name} = {'null' if value is None else value or repr(value)}"
+            for name, value in zip(key, repeats.example, strict=True)
+        )
         raise DataError(
             f"{place}: the key ({', '.join(key)}) is not unique: {repeats.times:,} rows have {example}.\n"
             "A join may be multiplying rows: aggregate before joining, or add a column to the key."

@@ -126,17 +126,7 @@ class ConfigFile:
                 f'"{name}" cannot be a parameter. Use a lower-case name other than fold, folds and column,'
                 " and a number, text, date, boolean or list."
             )
-        given = value
-        if isinstance(value, str) and kind is not str:
-            with suppress(ValueError):
-                value = kind.fromisoformat(value) if kind in (date, datetime) else _toml_value(value)
-        if kind is float and type(value) is int:
-            value = float(value)
-        if kind is datetime and type(value) is date:
-            value = datetime.combine(value, time())
-        if not isinstance(value, kind) or (kind, type(value)) in ((int, bool), (date, datetime)):
-            raise UsageError(f'the parameter {name} is "{given}", but must be {_KINDS[kind]}, like its default.')
-        return value
+        return _like(defaults[name], value, name)
 
     def overrides(self, values: Mapping[str, Any], variant: Changes) -> Changes:
         """The changes that --set asks for: a parameter by its name, anything else by its dotted path."""
@@ -174,6 +164,23 @@ def merged(base: Mapping[str, Any], change: Mapping[str, Any]) -> dict[str, Any]
         is_table = isinstance(value, dict) and isinstance(result.get(name), dict)
         result[name] = merged(result[name], value) if is_table else value
     return result
+
+
+def _like(default: Any, value: Any, name: str) -> Any:
+    """`value`, which may be text, in the type of a parameter's default."""
+    kind, given = type(default), value
+    if isinstance(value, str) and kind is not str:
+        with suppress(ValueError):
+            value = kind.fromisoformat(value) if kind in (date, datetime) else _toml_value(value)
+    if kind is float and type(value) is int:
+        value = float(value)
+    if kind is datetime and type(value) is date:
+        value = datetime.combine(value, time())
+    if not isinstance(value, kind) or (kind, type(value)) in ((int, bool), (date, datetime)):
+        raise UsageError(f'the parameter {name} is "{given}", but must be {_KINDS[kind]}, like its default.')
+    if kind is list and len(kinds := set(map(type, default))) == 1 and kinds <= set(_KINDS):
+        return [_like(default[0], item, name) for item in value]
+    return value
 
 
 def _toml_value(text: str) -> Any:

@@ -126,14 +126,19 @@ class Graph:
         node = self.resolved[scope, f"checks/{name}"] = self._shared(self._step(self.task.checks[name], scope, "check"))
         return node
 
-    def checks(self, targets: Iterable[Node], scope: Scope = ()) -> list[Node]:
-        """The checks that apply to a build of `targets`: those whose tables it builds anyway."""
+    def checks(self, targets: Iterable[Node], scope: Scope = (), all_sources: bool = False) -> list[Node]:
+        """The checks that apply to a build of `targets`: those on the output, and those whose tables it has."""
         needed = set(ancestors(targets))
         built = {node.name for node in needed if node.kind == "stack"} | set(self._given)
         built |= {name for (at, name), node in self.resolved.items() if at == scope and node in needed}
         swaps = self.task.config.tables
         built |= {name for name in swaps if swaps[name] in built}
-        return [self.check(name, scope) for name, query in self.task.checks.items() if set(query.tables) <= built]
+        built |= set(self.task.sources) if all_sources else set()
+        return [
+            self.check(name, scope)
+            for name, query in self.task.checks.items()
+            if set(query.tables) <= built or self.task.config.output in built & set(query.tables)
+        ]
 
     def _shared(self, node: Node) -> Node:
         return self._known.setdefault((node.name, node.fingerprint), node)

@@ -51,12 +51,16 @@ def read_header(text: str, file: str, allowed: tuple[str, ...], first_line: int 
     values: dict[str, str] = {}
     lines: dict[str, int] = {}
     latest = None
+    is_opening = True
     for number, line in enumerate(text.split("\n"), first_line):
-        if not line.strip():
-            continue
         if not line.lstrip().startswith("--"):
-            break
+            is_opening &= not line.strip()
+            continue
         comment = line.strip()[2:]
+        if not is_opening:
+            if comment.partition(":")[0].strip() in allowed:
+                raise TaskError(f"{file}, line {number}: a header counts only in the opening `--` lines. Move it up.")
+            continue
         if latest and comment.startswith("  "):  # an indented line continues the one above
             values[latest] += " " + comment.strip()
             continue
@@ -79,6 +83,8 @@ def _header_name(comment: str, allowed: tuple[str, ...], place: str) -> str | No
         if word not in _FLAGS and not value:
             raise TaskError(f'{place}: "{word}" needs a value after the colon.')
         return word
+    if found := re.fullmatch(r"(key|partition by|outcomes|known at) \w+(, ?\w+)*", word + colon):
+        raise TaskError(f'{place}: write a colon after "{found[1]}".')
     if colon and word in STEP_HEADERS + SOURCE_HEADERS:
         raise TaskError(f'{place}: "{word}" does not apply here. Choose from: {", ".join(allowed)}.')
     if close := get_close_matches(word, allowed if colon else set(allowed) & set(_FLAGS), n=1, cutoff=0.8):

@@ -41,6 +41,7 @@ class Task:
     checks: dict[str, Query]
     replay_queries: dict[str, dict[str, Query]]
     variant: str | None = None
+    overrides: Changes = field(default_factory=dict)  # what --set changed
 
     @cached_property
     def replays(self) -> dict[str, Replay]:

@@ -16,7 +16,8 @@ from engine.files import digest, shown
 from engine.sql import literal
 
 # The cache could not tell when the results of these change.
-_UNREPEATABLE = re.compile(r"random|uuid(v\d)?|gen_random_uuid|now|today|(get_)?current_(local)?(date|time|timestamp)")
+_CLOCKS = r"(get_)?current_(local)?(date|time|timestamp)|localtime(stamp)?"
+_UNREPEATABLE = re.compile(r"random|uuid(v\d)?|gen_random_uuid|now|today|ago|transaction_timestamp|" + _CLOCKS)
 _OUTSIDE = re.compile(r"read_\w+|parquet_scan|query|query_table|glob")
 _parser_lock = threading.Lock()
 
@@ -110,7 +111,10 @@ def find_uses(text: str, file: str, first_line: int = 1) -> Uses:
                 uses.tables.setdefault(name.lower(), line_of(node))
         elif "function_name" in node or node.get("class") == "COLUMN_REF":
             _note_call(node, uses, file, line_of(node))
-        if "method" in node and "sample_size" in node and node.get("seed", -1) == -1:
+        if node.get("type") == "TABLE_FUNCTION" and _OUTSIDE.fullmatch(name := node["function"]["function_name"]):
+            place = f"{file}, line {line_of(node)}"
+            raise TaskError(f"{place}: {name} hides what is read. Declare a source, and read it by its name.")
+        if "method" in node and "sample_size" in node:  # a seed does not help, since the order of rows may vary
             raise TaskError(f"{file}: a sample differs on every run. Filter on `uniform(hash(key))` instead.")
     return uses
 
@@ -118,12 +122,11 @@ def find_uses(text: str, file: str, first_line: int = 1) -> Uses:
 def _note_call(node: dict[str, Any], uses: Uses, file: str, line: int) -> None:
     is_call = "function_name" in node
     name = (node["function_name"] if is_call else ".".join(node["column_names"])).lower()
-    if _UNREPEATABLE.fullmatch(name) and (is_call or name.startswith("current_")):
+    is_age_today = name == "age" and len(node.get("children", ())) == 1
+    if is_age_today or (_UNREPEATABLE.fullmatch(name) if is_call else re.fullmatch(_CLOCKS, name)):
         raise TaskError(f"{file}, line {line}: {name} differs on every run. Use a parameter, or `uniform(hash(key))`.")
     if not is_call:
         return
-    if _OUTSIDE.fullmatch(name):
-        raise TaskError(f"{file}, line {line}: {name} hides what is read. Declare a source, and read it by its name.")
     uses.functions.setdefault(name, line)
     if name == "getvariable":
         variable = (node.get("children") or [{}])[0].get("value", {}).get("value")

@@ -120,6 +120,6 @@ def _parse_macro(text: str, file: str, line: int) -> Macro:
         if opening and depth == 0 and (body := re.match(rb"(?i)as\b\s*(table\b)?", encoded[offset:])):
             signature, rest = encoded[: offset + body.end()].decode(), encoded[offset + body.end() :].decode()
             uses = find_uses(rest if body[1] else f"select {rest}", file, line + signature.count("\n"))
-            uses.digest = digest(re.sub(r"--.*|\s", "", signature), uses.digest)
+            uses.digest = digest(signature, uses.digest)
             return Macro(opening[1].lower(), text.rstrip(), file, line, uses)
     raise TaskError(f"{file}, line {line}: expected `create macro name(arguments) as ...`.")

@@ -120,3 +120,16 @@ def test_a_paired_interval_tells_a_gain_from_noise(measure, tmp_path):
     assert gaps["gain"].value == pytest.approx(found["gain"].value - found["before"].value)
     assert gaps["gain"].value < 2 * 1.4 * found["before"].standard_error, "unpaired errors would not have shown it"
     assert gaps["others"] is None
+
+
+@pytest.mark.parametrize("name", ["auc", "recall@5"])
+def test_repeated_predictions_are_an_error_not_a_better_score(measure, name):
+    predictions, truth = {"user": [1, 1], "item": [7, 7], "score": [1, 1]}, {"user": [1], "item": [7], "label": [1]}
+    with pytest.raises(DataError, match=r"2 rows for \(user, item\) = \(1, 7\)"):
+        measure(name, predictions, truth, query="user")
+
+
+def test_ascending_turns_only_the_metrics_of_order(measure):
+    assert measure("auc", *tables([0, 1], [2, 1]), ascending=True).value == 1
+    assert measure("mae", *tables([0, 1], [2, 1]), ascending=True).value == 1
+    assert measure("accuracy", *tables([0, 1], [True, True])).value == 0.5

@@ -179,3 +179,15 @@ def test_wide_rows_reach_the_learner_in_key_order_too(tmp_path, monkeypatch):
 
 def test_no_rows_to_score_gives_an_empty_table(tmp_path):
     assert len(scores(model(tmp_path, "x > 0", scored="train where false"))) == 0
+
+
+@pytest.mark.parametrize("options", ['categorical = ["k"]', 'fold = "k"', 'group = "k"'])
+def test_values_that_are_matched_must_have_one_type_in_both_tables(tmp_path, options):
+    scored = "(select * replace (k::double as k) from train)"
+    with pytest.raises(TaskError, match="k is a BIGINT in training but a DOUBLE in scored"):
+        model(tmp_path, "x > 0", "x, id % 3 as k", options, scored=scored).build()
+
+
+def test_a_linear_model_keeps_every_digit_of_a_large_label(tmp_path):
+    project = model(tmp_path, "1700000000 + x * 60", learner="linear", objective="regression", l2=0)
+    assert scores(project) - 1700000000 == pytest.approx(X * 60, abs=0.1)

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from engine import DataError, UsageError
+from engine import DataError, TaskError, UsageError
 from tests.support import SHOP_SQL, open_task, rows, write_data, write_shop, write_task
 
 AFTER_SCORING_ROWS = {"scoring_rows", "buyer_scores", "submission", "checks/probabilities"}
@@ -177,3 +177,35 @@ def test_the_demo_never_replaces_a_real_build(shop):
     assert open_task(shop.root, demo=True).build().files[0].parent.name == "shop-demo"
     with pytest.raises(UsageError, match="real data"):
         open_task(shop.root, demo=True, out=shop.settings.out).build()
+
+
+def test_a_file_that_someone_adds_under_a_name_we_have_not_used_is_safe(shop):
+    shop.build()
+    (shop.settings.out / "predictions.csv").write_text("precious")
+    with pytest.raises(UsageError, match="which the engine did not make"):
+        shop.predict()
+    assert (shop.settings.out / "predictions.csv").read_text() == "precious"
+
+
+def test_a_task_that_no_longer_loads_marks_the_submission_out_of_date_and_keeps_its_shell(shop):
+    shop.build()
+    write_task(shop.root, spend="from ordrs")
+    with pytest.raises(TaskError):
+        shop.build()
+    assert "out of date" in (shop.settings.out / "engine-status.json").read_text()
+    assert shop.shell("select if(count(*) = 400, 1, error('wrong')) from spend") == 0
+
+
+def test_a_change_inside_a_macros_default_text_is_noticed(shop):
+    for default in ("a b", "ab"):
+        write_task(shop.root, macros=f"create macro word(text := '{default}') as text", said="select word()")
+        assert rows(shop, "said") == [(default,)]
+
+
+@pytest.mark.parametrize("check", ["from submission anti join allowed using (customer_id)", "from extra"])
+def test_a_check_runs_though_the_output_does_not_need_all_its_tables(shop, check):
+    sources = SHOP_SQL["sources"] + "create table extra (n bigint)"
+    write_task(shop.root, sources=sources, allowed="select 1 as customer_id", checks__more=f"-- No.\n{check}")
+    write_data(shop.root, extra={"n": [1]})
+    with pytest.raises(DataError, match=r"more.sql: No."):
+        shop.build()

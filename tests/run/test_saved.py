@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from engine import DataError, TaskError, UsageError
-from tests.support import SHOP_SQL, open_task, write_data, write_shop, write_task
+from tests.support import SHOP_SQL, SHOP_TOML, open_task, write_data, write_shop, write_task
 
 CENTRED = {
     "typical": "-- fitted\nselect avg(amount) as typical from orders",
@@ -65,3 +65,27 @@ def test_a_damaged_or_later_model_is_refused(built):
     (folder / "model.json").write_text('{"format": 2}')
     with pytest.raises(UsageError, match="later engine"):
         built.predict()
+
+
+def test_a_step_that_becomes_fitted_is_saved_by_the_next_build(tmp_path):
+    write_shop(tmp_path, **CENTRED | {"typical": CENTRED["typical"].replace("-- fitted\n", "")})
+    open_task(tmp_path).build()
+    write_task(tmp_path, typical=CENTRED["typical"])
+    open_task(tmp_path).build()
+    assert "typical" not in {step.name for step in open_task(tmp_path).predict().steps}
+
+
+def test_predict_repeats_every_setting_of_the_build(tmp_path):
+    toml = SHOP_TOML.replace("floor = 0", "floor = 0\n    days = [2024-01-01]")
+    write_shop(
+        tmp_path, toml, dated="-- key: customer_id\nselect *, getvariable('days')[1] + 1 as day from buyer_scores"
+    )
+    expected = open_task(tmp_path, parameters={"tables.submission": "dated"}).build().files[0].read_text()
+    assert "2024-01-02" in expected
+    assert open_task(tmp_path).predict().files[0].read_text() == expected
+
+
+def test_old_reasons_do_not_outlive_their_predictions(built):
+    reasons = built.predict(reasons=True).files[1]
+    built.predict()
+    assert not reasons.exists()

@@ -169,3 +169,10 @@ def test_awkward_paths_names_and_values_stay_text(tmp_path):
     )
     assert written.columns == ['it\'s "id", Ж', "word"]
     assert written.fetchall() == [("1", value), ("2", value)]
+
+
+def test_an_interval_survives_the_cache(tmp_path):
+    project = sliced_task(tmp_path)
+    write_task(tmp_path, gap="select to_microseconds(-1999) as gap", read="select epoch_us(gap) as us from gap")
+    assert rows(project, "read") == [(-1999,)]
+    assert len(project.arrow("gap")) == 1
