@@ -1,7 +1,7 @@
 """Cold builds of a task, in turn with a peer's runs, and the scores of both.
 
     python -m bench.tasks WORK_FOLDER nto --scales 1 10
-    python -m bench.tasks WORK_FOLDER santander --data DIR --answers FILE --peer 'python bench/peers/santander_pandas.py'
+    python -m bench.tasks WORK_FOLDER santander --data DIR --peer 'python bench/peers/santander_pandas.py'
 
 A peer is a command that takes the data folder, the submission to write, and each --set.
 """

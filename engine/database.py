@@ -62,7 +62,8 @@ class Database:
     def write(self, query: str, path: Path, width: int = 1, group_rows: int = 122_880) -> int:
         """Write a result of `width` columns as parquet, and count its rows."""
         group_rows = max(2048, min(group_rows, ROW_GROUP_CELLS // width))
-        options = f"format parquet, parquet_version v2, compression snappy, row_group_size {group_rows}, write_bloom_filter false"
+        options = "format parquet, parquet_version v2, compression snappy, write_bloom_filter false"
+        options += f", row_group_size {group_rows}"
         options += ", dictionary_size_limit 2048"  # building larger ones doubles the time that numbers take to write
         return int(self.value(f"copy (\n{query}\n) to {literal(path)} ({options}, use_tmp_file false)"))
 

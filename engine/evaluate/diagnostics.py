@@ -57,7 +57,9 @@ def validation_curve(session: Session) -> Curve:
             points = database.rows(f"""
                 with levels as (select prediction, sum(label) as hits, sum(1 - label) as misses from judged group by 1),
                 curve as (
-                    select sum(misses) over down / sum(misses) over () as x, sum(hits) over down / sum(hits) over () as y
+                    select
+                        sum(misses) over down / sum(misses) over () as x,
+                        sum(hits) over down / sum(hits) over () as y
                     from levels window down as (order by prediction desc)
                 )
                 select max(x), max(y) from curve group by floor((x + y) * {_POINTS}) order by all

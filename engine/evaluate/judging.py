@@ -122,8 +122,8 @@ class Judge:
                 prediction = f"-{prediction}"
         values = f"{label} as label, {prediction} as prediction, {likelihood} as likelihood, {is_right} as is_right"
         self.database.run(
-            f"create or replace view judged as select __fold as fold, hash({self._as_text(self.key)}) as unit, {values},"
-            f" concat_ws(', ', {identifiers(self.key)}) as __key from truth left join predicted"
+            f"create or replace view judged as select __fold as fold, hash({self._as_text(self.key)}) as unit,"
+            f" {values}, concat_ws(', ', {identifiers(self.key)}) as __key from truth left join predicted"
             f" using (__fold, {identifiers(self.key)}) where {label} is not null"
         )
         count, example = self.database.rows(
@@ -144,7 +144,8 @@ class Judge:
         order = f"{identifier(self.declared.prediction)} {'asc' if self.declared.ascending else 'desc'} nulls last"
         unit = f"__fold as fold, hash({query}::varchar) as unit"
         self.database.run(f"""
-            create or replace view relevant as select __fold, {key}, {self._gain()} as __gain from truth where __gain > 0;
+            create or replace view relevant as select __fold, {key}, {self._gain()} as __gain
+            from truth where __gain > 0;
             create or replace view lists as select {unit} from predicted union select {unit} from truth;
             create or replace view ideal as select {unit}, __gain as gain,
                 row_number() over (partition by __fold, {query} order by __gain desc) as position from relevant;

@@ -23,7 +23,9 @@ _LEVELS = """
             sum(positives) over whole as all_positives,
             sum(size) over whole as all_rows
         from levels
-        window down as (partition by fold order by prediction desc rows unbounded preceding), whole as (partition by fold)
+        window
+            down as (partition by fold order by prediction desc rows unbounded preceding),
+            whole as (partition by fold)
     )"""
 _AUC = f"""
     with {_LEVELS},
@@ -57,7 +59,9 @@ _AVERAGE_PRECISION = f"""
     from judged join placed using (fold, prediction)"""
 _RMSE = """
     select fold, unit, if(rmse = 0, 0, rmse + (squared - rmse ** 2) / (2 * rmse)) as value
-    from (select *, (label - prediction) ** 2 as squared, sqrt(avg(squared) over (partition by fold)) as rmse from judged)"""
+    from (
+        select *, (label - prediction) ** 2 as squared, sqrt(avg(squared) over (partition by fold)) as rmse from judged
+    )"""
 _POINTWISE = {
     "auc": _AUC,
     "average_precision": _AVERAGE_PRECISION,

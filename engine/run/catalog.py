@@ -1,4 +1,4 @@
-"""Which cache entry each table last was. It explains what is stale, names the shell's views, and decides what to keep."""
+"""Which cache entry each table last was. That tells what is stale, what the shell shows, and what to keep."""
 
 from collections import defaultdict
 from dataclasses import dataclass

@@ -41,7 +41,8 @@ def slow_join(plan: Plan) -> str | None:
             if left * right > _TOO_MANY_PAIRS and min(left, right) > 500:
                 return (
                     f"{kind} of about {left:,} by {right:,} rows may take very long. Join on an equality between"
-                    " plain columns (compute them first, and split an `or` into a union), or use `asof join` or a window."
+                    " plain columns (compute them first, and split an `or` into a union),"
+                    " or use `asof join` or a window."
                 )
     return None
 

@@ -1,6 +1,6 @@
 """Divide a step by ranges of its `partition by` column."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -71,8 +71,20 @@ def share_scanned(database: Database, table: Table, piece: Slice) -> float:
     )
 
 
-def write_sorted_run(chunk: Table, column: str, group_rows: int, workspace: Workspace, folder: Path) -> dict[Path, int]:
+@dataclass(frozen=True)
+class SortedRun:
     """Sort one chunk into short row groups, so that a slice reads only its own and skips the rest."""
-    path = folder / "run.parquet"
-    query = f"select * from ({chunk.sql}) order by {identifier(column)}"
-    return {path: workspace.database.write(query, path, len(chunk.columns), group_rows)}
+
+    chunk: Table
+    column: str
+    slices: int
+
+    def __call__(self, workspace: Workspace, folder: Path) -> dict[Path, int]:
+        path, group_rows = folder / "run.parquet", self.chunk.rows // (2 * self.slices)
+        query = f"select * from ({self.chunk.sql}) order by {identifier(self.column)}"
+        return {path: workspace.database.write(query, path, len(self.chunk.columns), group_rows)}
+
+    def split(self, database: Database) -> list["SortedRun"]:
+        """Long texts make a chunk far larger than its rows suggest."""
+        chunks = list(self.chunk.chunks(max(2048, self.chunk.rows // 4)))
+        return [replace(self, chunk=chunk) for chunk in chunks] if len(chunks) > 1 else []

@@ -15,7 +15,7 @@ from engine.learners.specs import matching
 from engine.run import plans
 from engine.run.columns import join_columns, write_column
 from engine.run.jobs import Context, Job, gathered
-from engine.run.slices import Slice, share_scanned, write_sorted_run
+from engine.run.slices import Slice, SortedRun, share_scanned
 from engine.run.tables import Table, cast_columns, create_view, set_variables
 from engine.run.units import Outcome, Unit
 from engine.sql import identifier, read_parquet
@@ -76,10 +76,8 @@ def require_key(
     relation: str, rows: int, key: tuple[str, ...], place: str, workspace: Workspace, folder: Path
 ) -> dict[Path, int]:
     if key and rows > 1 and (repeats := find_repeats(workspace.database, relation, key, rows)):
-        example = ", ".join(
-            f"{name} = {'null' if value is None else value or repr(value)}"
-            for name, value in zip(key, repeats.example, strict=True)
-        )
+        values = ("null" if value is None else value or "''" for value in repeats.example)
+        example = ", ".join(f"{name} = {value}" for name, value in zip(key, values, strict=True))
         raise DataError(
             f"{place}: the key ({', '.join(key)}) is not unique: {repeats.times:,} rows have {example}.\n"
             "A join may be multiplying rows: aggregate before joining, or add a column to the key."
@@ -177,10 +175,8 @@ def _needs_clustering(table: Table, pieces: list[Select], context: Context) -> b
 def _clustered(name: str, table: Table, column: str, slices: int, context: Context) -> Job:
     """A temporary copy of `table` in sorted runs. It holds the same rows, so it cannot change a result."""
     chunk_rows = max(1, int(table.rows * min(context.limits.share / 3, 4 * _LARGEST_SLICE) / table.bytes))
-    group_rows = chunk_rows // (2 * slices)
     outcomes = yield [
-        Unit(f"run-{digest(name, chunk.sql, group_rows)}", partial(write_sorted_run, chunk, column, group_rows))
-        for chunk in table.chunks(chunk_rows)
+        Unit(f"run-{digest(name, chunk.sql)}", SortedRun(chunk, column, slices)) for chunk in table.chunks(chunk_rows)
     ]
     return gathered(table.columns, outcomes)
 

@@ -91,8 +91,9 @@ class Table:
         held: list[Part] = []
         for part in self.parts:
             pieces = max(1, round(part.rows / rows)) if "file_row_number" not in self.columns else 1
+            first = part.span[0] if part.span else 0
             for piece in range(pieces):
-                start, end = part.rows * piece // pieces, part.rows * (piece + 1) // pieces
+                start, end = (first + part.rows * edge // pieces for edge in (piece, piece + 1))
                 if sum(taken.rows for taken in held) + (end - start) / 2 > rows and held:
                     yield replace(self, parts=tuple(held))
                     held = []

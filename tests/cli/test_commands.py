@@ -65,7 +65,8 @@ def test_quick_commands_load_no_slow_library(shop, arguments, unwanted):
 def test_the_shell_and_a_users_duckdb_see_tables_replays_parameters_and_macros(shop):
     shop.build()
     shop.validate(audit=False)
-    query = "select count(*) as n, exact_sum(fold) as folds, getvariable('floor') as floor from validation.truth join spend using (customer_id)"
+    query = "select count(*) as n, exact_sum(fold) as folds, getvariable('floor') as floor"
+    query += " from validation.truth join spend using (customer_id)"
     expected = [{"n": 300, "folds": 150, "floor": 0}]
     shell = engine(shop, "shell", "--json", "-c", query)
     assert (json.loads(shell.stdout), shell.stderr) == (expected, "")

@@ -22,7 +22,8 @@ def test_builds_survive_kills_at_random_moments(shop):
 @pytest.mark.parametrize("interface", ["command line", "python"])
 def test_ctrl_c_stops_a_query_that_would_run_for_hours(shop, interface):
     write_task(shop.root, endless="select max(hash(range)) as n from spend, range(1e11::bigint)")
-    script = "import engine, sys; engine.open_task('shop', progress=lambda e: print(e.label + ':', e.kind, file=sys.stderr)).build('endless')"
+    script = "import engine, sys; say = lambda event: print(event.label, file=sys.stderr)\n"
+    script += "engine.open_task('shop', progress=say).build('endless')"
     command = [*BUILD, "--table", "endless"] if interface == "command line" else [sys.executable, "-c", script]
     with subprocess.Popen(command, cwd=shop.root, stderr=subprocess.PIPE, text=True) as build:
         try:

@@ -12,7 +12,7 @@ SOURCES = "create table events (id bigint primary key, who {kind}, amount bigint
 QUERIES = {
     "grouped": "select who, sum(amount)::bigint as total, count(*) as n from events group by who",
     "windowed": "select id, who, (sum(amount) over (partition by who order by id))::bigint as so_far from events",
-    "joined": "select id, who, top from events left join (select who, max(amount) as top from events group by 1) using (who)",
+    "joined": "from events left join (select who, max(amount) as top from events group by 1) using (who)",
     "across": "select id, who, amount - (select min(amount) from events) as above, count(*) over () as n from events",
     "ranked": "select who, rank() over (order by sum(amount)) as place from events group by who",
     "limited": "select id, who from events order by amount, id limit 50",
@@ -82,7 +82,7 @@ def test_a_join_that_multiplies_rows_fails_the_build(tmp_path, monkeypatch, head
     project = sliced_task(tmp_path)
     write_task(
         tmp_path,
-        twice=f"-- key: id\n{header}select id, who + range % 2 * 9 as who from events, range(2) where id = 7 or range = 0 and who between 0 and 20",
+        twice=f"-- key: id\n{header}select id, who + range * 9 as who from events, range(2) where id = 7 or range = 0",
     )
     write_data(tmp_path, events={"id": range(100), "who": np.arange(100) % 20, "amount": range(100)})
     with pytest.raises(DataError, match=r"twice.sql, line 1: the key \(id\) is not unique: 2 rows have id = 7"):
@@ -127,14 +127,15 @@ def test_exact_sums_do_not_depend_on_order(tmp_path):
 
 @pytest.fixture
 def wide(tmp_path):
+    joined = "-- for each column: wide.x_*\n-- combine: join\n-- key: id\n"
     value = "columns(lambda c: c = getvariable('column'))"
     write_task(
         tmp_path,
         sources='create table wide (id bigint primary key, "x_*" bigint)',
         submission="-- key: id\nfrom wide",
         tops=f"-- for each column: wide.x_*\nselect getvariable('column') as name, max({value}) as top from wide",
-        doubled=f"-- for each column: wide.x_*\n-- combine: join\n-- key: id\nselect id, 2 * {value} as twice from wide",
-        lossy=f"-- for each column: wide.x_*\n-- combine: join\n-- key: id\nselect id, 1 as one from wide where {value} > 1",
+        doubled=f"{joined}select id, 2 * {value} as twice from wide",
+        lossy=f"{joined}select id, 1 as one from wide where {value} > 1",
     )
     write_data(tmp_path, wide={"id": [2, 1]} | {f"x_{n}": [n, n + 1] for n in range(12)})
     return open_task(tmp_path)
@@ -176,3 +177,20 @@ def test_an_interval_survives_the_cache(tmp_path):
     write_task(tmp_path, gap="select to_microseconds(-1999) as gap", read="select epoch_us(gap) as us from gap")
     assert rows(project, "read") == [(-1999,)]
     assert len(project.arrow("gap")) == 1
+
+
+def test_a_sorted_run_that_runs_out_of_memory_is_retried_in_smaller_chunks(tmp_path, monkeypatch):
+    write, sizes = steps.SortedRun.__call__, []
+
+    def write_at_most_3000_rows(run, workspace, folder):
+        sizes.append(run.chunk.rows)
+        if run.chunk.rows > 3000:
+            raise OutOfRoom
+        return write(run, workspace, folder)
+
+    monkeypatch.setattr(steps.SortedRun, "__call__", write_at_most_3000_rows)
+    monkeypatch.setattr(steps, "_LARGEST_SLICE", 70_000)
+    project = sliced_task(tmp_path)
+    write_data(tmp_path, events={"id": range(40_000), "who": np.arange(40_000) % 100, "amount": range(40_000)})
+    assert sorted(rows(project, "grouped")) == [(who, sum(range(who, 40_000, 100)), 400) for who in range(100)]
+    assert min(sizes) <= 3000 < max(sizes)
