@@ -1,0 +1,3 @@
+-- The mean spend.
+-- fitted
+select avg(spend) as typical from visits
