@@ -63,6 +63,7 @@ def draft(request: Request, tables: list[Input]) -> Draft:
         "categorical": [c for c in columns if c not in unfit and train.is_id(c) and train.is_number(c)],
         "folds": 3 if rows > _MANY_ROWS else 5,
         "leaf_rows": max(2, min(20, rows // 40)),
+        "is_small": rows < 20_000,
         "leaves": 7 if rows < 2_000 else 15 if rows < 20_000 else 31,
     }
     stand_ins = {"train": {train.name: None}, "test": {test.name: None} if test else {}}

@@ -1,6 +1,6 @@
 -- The rows to predict, and where each one's history ends.
+-- The benchmark takes from the future which drivers have a row, so no feature may look across a cutoff's rows.
 -- key: driverId, cutoff
--- audit exception: the benchmark takes from the future which drivers have a row, so no feature looks across rows
 select
     driverId,
     cutoff,

@@ -50,13 +50,13 @@ def test_a_window_leaves_out_its_cutoff_and_takes_in_its_end(tmp_path):
 
 @pytest.mark.parametrize("frozen", [False, True])
 def test_form_is_a_decayed_mean_of_races_before_the_historys_end(folder, frozen):
-    project, grids = demo(folder, frozen=frozen), {}
+    project, starts = demo(folder, frozen=frozen), {}
     times = {race: datetime.combine(day, clock or time()) for race, day, clock in rows(project, "races")}
     for result in project.arrow("results").to_pylist():
-        grids.setdefault(result["driverId"], []).append((times[result["raceId"]], result["statusId"] != 1))
+        starts.setdefault(result["driverId"], []).append((times[result["raceId"]], result["statusId"] != 1))
     for row in project.arrow("features").to_pylist():
         end = min(row["cutoff"], NEW_YEAR_2010) if frozen else row["cutoff"]
-        past = [(0.5 ** ((end - at) / timedelta(60)), dnf) for at, dnf in grids[row["driverId"]] if at < end]
+        past = [(0.5 ** ((end - at) / timedelta(60)), dnf) for at, dnf in starts[row["driverId"]] if at < end]
         mean = sum(weight * dnf for weight, dnf in past) / sum(weight for weight, _ in past) if past else None
         assert row["dnf_season"] == pytest.approx(mean, abs=1e-6)
 
