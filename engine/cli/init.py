@@ -28,6 +28,7 @@ def add_options(command: ArgumentParser) -> None:
         add("--static", metavar="TABLE", help="a table of what never changes about each entity (time)"),
         add("--objective", choices=("binary", "multiclass", "regression"), help="default: by the label (flat)"),
         add("--date-order", choices=("day first", "month first"), help="for dates that read both ways"),
+        add("--encoding", metavar="NAME", help="for files that are not UTF-8, such as windows-1250"),
         add("--memory", metavar="SIZE", help="the memory for reading the files (default: half of the machine's)"),
         add("--threads", metavar="N", type=int, help="default: one for each core"),
     ]

@@ -41,7 +41,7 @@ def _natural(name: str) -> tuple[str, str]:
     return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(30), fold(name)), fold(name)
 
 
-def _column_names(database: Database, files: list[Path], source: Source | None = None) -> list[str]:
+def _column_names(database: Database, files: list[Path], source: Source) -> list[str]:
     """Every name that any of the files has, once."""
     if is_parquet(files[0]):
         names = [name for path in files for name in parquet_columns(database, path)]
@@ -55,9 +55,13 @@ def _column_names(database: Database, files: list[Path], source: Source | None =
     return [name for name in first.values() if not is_unnamed(name)]
 
 
-def describe(database: Database, files: list[Path]) -> tuple[Column, ...]:
-    """Names and types under which `convert` accepts the files and loses nothing. Every row has a say."""
-    source = Source(files[0].name, tuple(Column(name, "VARCHAR") for name in _column_names(database, files)))
+def describe(database: Database, files: list[Path], known: Source | None = None) -> Source:
+    """A declaration under which `convert` accepts the files and loses nothing. Every row has a say.
+
+    `known` is a source with no columns, whose conventions hold. Those that the files show are added.
+    """
+    known = known or Source(files[0].name, ())
+    source = replace(known, columns=tuple(Column(name, "VARCHAR") for name in _column_names(database, files, known)))
     if not source.columns:
         raise DataError(f"{shown(files[0])} has no column with a name. Add a header.")
     if is_parquet(files[0]):
@@ -67,16 +71,26 @@ def describe(database: Database, files: list[Path]) -> tuple[Column, ...]:
         return _describe(database, source, [csv_table(source, find_layouts(files, source), Path(scratch))])
 
 
-def _describe(database: Database, source: Source, tables: list[Table]) -> tuple[Column, ...]:
+def _describe(database: Database, source: Source, tables: list[Table]) -> Source:
     found = [_first_fit(database, source, tables, position) for position in range(len(source.columns))]
-    columns = []
+    columns, shown_conventions = [], set[str | None]()
     for column, readings in zip(source.columns, found, strict=True):
         settled = readings and all(
             len(choose(reading, [other[number] for other in found if other])) == 1
             for number, reading in enumerate(readings)
         )
         columns.append(readings[0].cells.column if settled else column)
-    return tuple(columns)
+        if settled:
+            is_date = spellings.is_moment(columns[-1].type)
+            shown_conventions |= {reading.fitting[0] for reading in readings if is_date or reading.telling}
+    # A later file may be too short to show them again.
+    orders = shown_conventions & set(spellings.DATE_ORDERS)
+    return replace(
+        source,
+        columns=tuple(columns),
+        date_order=orders.pop() if len(orders) == 1 else source.date_order,
+        decimal_mark="comma" if shown_conventions & set(spellings.DECIMAL_MARKS) == {"comma"} else source.decimal_mark,
+    )
 
 
 def _first_fit(database: Database, source: Source, tables: list[Table], position: int) -> list[Reading]:

@@ -33,17 +33,19 @@ class Layout:
         return f"{shown(self.path)}, line {self.header_line:,}"
 
 
-def find_layouts(files: list[Path], source: Source | None = None) -> list[Layout]:
+def find_layouts(files: list[Path], source: Source) -> list[Layout]:
     """The layout of each file that is not blank. Parts of a folder may be, as Spark writes them."""
-    choose = partial(_declared_header, source) if source else _likely_header
-    layouts = [layout for path in files if (layout := _find_layout(path, choose))]
+    choose = partial(_declared_header, source) if source.columns else _likely_header
+    layouts = [layout for path in files if (layout := _find_layout(path, choose, source.encoding))]
     if not layouts:
         raise DataError(f"{shown(files[0])} is empty: it has no header and no rows. Export it again.")
     return layouts
 
 
-def _find_layout(path: Path, choose: Callable[[list[list[str]]], tuple[int, int]]) -> Layout | None:
-    encoding = find_encoding(path)
+def _find_layout(
+    path: Path, choose: Callable[[list[list[str]]], tuple[int, int]], declared: str | None
+) -> Layout | None:
+    encoding = declared or find_encoding(path)
     options, failures = [], []
     for delimiter in DELIMITERS:
         try:

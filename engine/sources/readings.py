@@ -138,6 +138,8 @@ def _expectation(cells: Cells, convention: str | None) -> tuple[str, str]:
         order = (
             f" with the {convention}" if convention and cells.any(f"{cells.raw} similar to '\\d\\d?[-./]\\d.*'") else ""
         )
+        if cells.any(f"{cells.raw} similar to '\\d\\d?[-./]\\d\\d?[-./]\\d\\d( .*)?'"):
+            order = " with a four-digit year"
         example = "2024-01-31" if type_ == "DATE" else "2024-01-31 18:30:00, with at most six decimals"
         return kind + order, f"Write it like {example}."
     if spellings.is_integer(type_):

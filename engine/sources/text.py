@@ -19,7 +19,7 @@ ENCODINGS = ["utf_8", "utf_16", "cp1251", "cp1252"]
 MAX_MESS, CLEAR_LEAD = 0.45, 0.25  # on charset-normalizer's scale, where ordinary text is 0 and garbled text about 1
 BLOCK = 1 << 20
 SAMPLE = 1 << 14
-SAVE_AS_UTF8 = 'Save the file as UTF-8 (in Excel, "CSV UTF-8").'
+SAVE_AS_UTF8 = 'Save the file as UTF-8 (in Excel, "CSV UTF-8"), or declare "-- encoding: windows-1251" or the like.'
 CUT_OFF = "The file may be cut off: copy or export it again."
 
 

@@ -53,7 +53,7 @@ def init_task(
     """Write the task `name` into `folder`. Nothing is overwritten, and nothing is left behind on failure.
 
     `kind` is "time", "recommend" or "flat"; or `copy` names a built-in task. `options` are those of the command line:
-    entity, time, known_at, horizon, item, label, key, objective, static and date_order.
+    entity, time, known_at, horizon, item, label, key, objective, static, date_order and encoding.
     """
     folder, given = Path(folder).absolute(), {key: str(value) for key, value in options.items() if value is not None}
     paths = [Path(file).absolute() for file in ([files] if isinstance(files, str | Path) else files)]
@@ -73,7 +73,8 @@ def init_task(
             TemporaryDirectory() as scratch,
             Database(budget // 2, threads or default_threads(), Path(scratch) / "spill") as database,
         ):
-            tables = [read_input(database, entry, given.get("date_order"), Path(scratch)) for entry in inputs.values()]
+            tables = [read_input(database, entry, given, Path(scratch)) for entry in inputs.values()]
+            request.notes += [note for table in tables for note in table.numbers_read_as_text()]
             texts = render(name, kind, _KINDS[kind].draft(request, tables))
         written = {folder / path: text for path, text in texts.items()} | written
     elif copy:
@@ -96,7 +97,7 @@ def _check_call(name: str, kind: str | None, copy: str | None, options: dict[str
     if copy is not None and copy not in task_names(BUILT_IN):
         raise UsageError(f'There is no built-in task "{copy}". {suggest(copy, task_names(BUILT_IN))}')
     for option in options:
-        if not kind or option not in (*_KINDS[kind].OPTIONS, "date_order"):
+        if not kind or option not in (*_KINDS[kind].OPTIONS, "date_order", "encoding"):
             way = f"--kind {kind}" if kind else "--from"
             raise UsageError(f"--{option.replace('_', '-')} does not apply to {way}. Leave it out.")
     if options.get("date_order", "day first") not in ("day first", "month first"):

@@ -20,10 +20,15 @@ def time_columns(tables: Sequence[Input]) -> list[Place]:
     def is_named_so(column: str) -> bool:
         return bool(re.search(r"(?i)timestamp|(^|[\W_])(time|date|ts|at)$", column))
 
+    def is_dated_text(place: Place) -> bool:
+        """Dates that cannot be read as they stand must raise the reader's error, not pass for no time at all."""
+        return place.table.mostly_matches(place.column, r"\d+[-./]\d+[-./]\d+.*")
+
     return [
         place
         for place in places(tables)
-        if place.table.is_moment(place.column) or (is_named_so(place.column) and _numbered(place))
+        if place.table.is_moment(place.column)
+        or (is_named_so(place.column) and (_numbered(place) or is_dated_text(place)))
     ]
 
 

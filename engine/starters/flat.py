@@ -6,7 +6,7 @@ from engine.sources import spellings
 from engine.sql import literal
 from engine.starters.inputs import Input
 from engine.starters.rendering import Draft, free_name, quoted
-from engine.starters.roles import Place, Request, named_like, places, require_different
+from engine.starters.roles import ENTITY_WORDS, Place, Request, named_like, places, require_different
 
 OPTIONS = ("label", "key", "entity", "objective")
 _OBJECTIVES = ("binary", "multiclass", "regression")
@@ -20,7 +20,7 @@ _MANY_ROWS = 200_000  # from here on, three folds measure closely enough
 def draft(request: Request, tables: list[Input]) -> Draft:
     train, label = _find_label(request, tables)
     test = _find_test(train, label, tables)
-    key, entity = _find_key(request, train, test, label), request.optional("entity", "the entity", train)
+    key, entity = _find_key(request, train, test, label), _find_entity(request, train, label)
     require_different(label=label, key=key)
     require_different(label=label, entity=entity)
     rows = train.ask(f"count({quoted(label)})")
@@ -108,10 +108,25 @@ def _find_key(request: Request, train: Input, test: Input | None, label: str) ->
     return request.settle("key", "the one that names each row", found).column
 
 
+def _find_entity(request: Request, train: Input, label: str) -> str | None:
+    """Rows of one customer or patient in different folds would flatter the score, so such an id is taken unasked."""
+    found = request.given("entity", [train])
+    if found is None:
+        named = [place for place in named_like(places([train]), ENTITY_WORDS) if place.column != label]
+        found = [p for p in named if _FEWEST_ROWS <= train.distinct(p.column) < train.ask(f"count({quoted(p.column)})")]
+    return request.settle("entity", "the entity", found).column if found else None
+
+
 def _find_objective(request: Request, train: Input, label: str) -> str:
     column, classes = quoted(label), train.distinct(label)
     if classes < 2:
         raise DataError(f"{train.name}.{label} has the same value in every row, so there is nothing to learn.")
+    mark = train.ask(f"min({column}) filter ({column}::varchar in {literal(spellings.NULL_MARKS)})")
+    if mark and request.options.get("objective") != "multiclass":
+        raise DataError(
+            f'{train.name}.{label} is "{mark}" in some rows, which may be a class or mean no label.'
+            " Leave those cells empty, or give --objective multiclass."
+        )
     is_number = train.is_number(label)
     is_few = is_number and classes <= _MOST_NUMBERED_CLASSES and train.ask(f"bool_and({column} = round({column}))")
     inferred = "binary" if classes == 2 else "multiclass" if is_few or not is_number else "regression"

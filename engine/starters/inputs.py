@@ -1,6 +1,8 @@
 """The user's files: which there are, and what their columns hold."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import mkdtemp
@@ -10,13 +12,14 @@ from engine import sources
 from engine.database import Database
 from engine.errors import DataError, UsageError
 from engine.files import shown
-from engine.schema import Column, Source
+from engine.schema import Column, Source, codec
 from engine.sources import spellings
 from engine.sources.files import ENDINGS
-from engine.sql import identifier, read_parquet
+from engine.sql import identifier, literal, read_parquet
 
 _ID_WORD = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key)($|[\W_]))|[a-z](Id|ID)$")
 _EXACT_IN_A_DOUBLE = 2**53
+_CONVENTIONS = ("date order", "decimal mark", "encoding")
 
 
 @dataclass(frozen=True)
@@ -147,15 +150,28 @@ class Input:
 
     def read_as_time(self, column: str) -> None:
         """Read a column of text as times, or raise the reader's error, which points at the value in the way."""
-        try:
+        with _mending_by_option():
             self.load(self.types | {column: "TIMESTAMP"})
-        except DataError as error:
-            mend = 'Give --date-order "day first" or "month first".'
-            raise DataError(re.sub(r'Put "-- date order.*', mend, str(error))) from None
+
+    def mostly_matches(self, column: str, pattern: str) -> bool:
+        is_match = f"regexp_full_match({identifier(column)}, {literal(pattern)})"
+        return self.types[column] == "VARCHAR" and (self.ask(f"avg({is_match}::integer)") or 0) >= 0.9
+
+    def numbers_read_as_text(self) -> Iterator[str]:
+        """A note for each column that a stray value or a currency sign keeps from being a number."""
+        for column in self.types:
+            if not self.is_id(column) and self.mostly_matches(column, r"[$€£₽]? ?-?\d[\d.,]* ?[$€£₽%]?"):
+                name = identifier(column)
+                is_stray = (
+                    f"not regexp_full_match({name}, '[-+\\d.,]*\\d') and {name} not in {literal(spellings.NULL_MARKS)}"
+                )
+                if example := self.ask(f"min({name}) filter ({is_stray})"):
+                    yield f'{self.name}.{column} is text because of values like "{example}". Correct them to use it as a number.'
 
     def load(self, types: dict[str, str]) -> None:
         columns = tuple(Column(name, kind) for name, kind in types.items())
-        source = Source(self.name, columns, date_order=self.headers.get("date order"))
+        conventions: dict[str, Any] = {name.replace(" ", "_"): self.headers.get(name) for name in _CONVENTIONS}
+        source = Source(self.name, columns, **conventions)
         parts = sources.convert(self.database, source, self.files, Path(mkdtemp(dir=self.scratch)))
         self.types, self.relation = types, read_parquet(parts)
 
@@ -164,7 +180,27 @@ def _lower_case(kind: str) -> str:
     return kind if "(" in kind and not spellings.is_decimal(kind) else kind.lower()  # a struct's fields are names
 
 
-def read_input(database: Database, entry: Entry, date_order: str | None, scratch: Path) -> Input:
-    table = Input(entry.name, entry.files, database, scratch, {"date order": date_order} if date_order else {})
-    table.load({column.name: column.type for column in sources.describe(database, table.files)})
+def read_input(database: Database, entry: Entry, options: dict[str, str], scratch: Path) -> Input:
+    try:
+        encoding = codec(options["encoding"]) if "encoding" in options else None
+    except ValueError as error:
+        raise UsageError(f"--encoding: {error}") from None
+    with _mending_by_option():
+        known = Source(entry.name, (), date_order=options.get("date_order"), encoding=encoding)
+        source = sources.describe(database, entry.files, known)
+    conventions = {name: getattr(source, name.replace(" ", "_")) for name in _CONVENTIONS}
+    table = Input(
+        entry.name, entry.files, database, scratch, {name: text for name, text in conventions.items() if text}
+    )
+    table.load({column.name: column.type for column in source.columns})
     return table
+
+
+@contextmanager
+def _mending_by_option() -> Iterator[None]:
+    """The reader's errors offer a header of sources.sql, which does not exist yet."""
+    try:
+        yield
+    except DataError as error:
+        message = re.sub(r'Put "-- date order.*', 'Give --date-order "day first" or "month first".', str(error))
+        raise DataError(re.sub(r'"-- encoding: (.*)"', r"--encoding \1", message)) from None

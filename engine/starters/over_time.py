@@ -1,15 +1,15 @@
 """The starter for entities over time: a log of events, cutoffs, and a label from the days after each."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 from engine.errors import DataError, UsageError, suggest
 from engine.starters.clocks import is_daily, link, note_incomplete, time_columns, time_sql
 from engine.starters.inputs import Input
 from engine.starters.rendering import Draft, free_name, own_columns, quoted, require_no_clash
-from engine.starters.roles import Place, Request, named_like, places, require_different
+from engine.starters.roles import ENTITY_WORDS, Place, Request, named_like, places, require_different
 
 OPTIONS = ("entity", "time", "known_at", "horizon", "label", "static")
-ENTITY_WORDS = "user|customer|cust|client|account|member|subscriber|visitor|player|patient|entity"
 _MOST_AMOUNTS = 8
 _MOST_CATEGORIES = 4
 _SUMS_EXACTLY = 10**7  # far enough below exact_sum's limit for later files
@@ -49,8 +49,12 @@ def draft(request: Request, tables: list[Input]) -> Draft:
     static = _find_static(request, others, entity)
     side_logs = _side_logs([table for table in others if table is not static], entity)
     side_steps = {free_name(f"{side.prefix}_features", [table.name for table in tables]): side for side in side_logs}
-    if not known_at and (spare := [time.column for time in time_columns([log]) if time != clock]):
-        request.notes.append(f"If {' or '.join(spare)} says when a row became known, start with --known-at.")
+    for time in time_columns([log]) if not known_at else ():
+        if time != clock and log.ask(f"bool_or({quoted(time.column)} is null)"):
+            request.notes.append(f"If {time.column} is filled in later, declare it and what it dates as `outcomes`.")
+        elif time != clock:
+            request.notes.append(f"If {time.column} says when a row became known, start with --known-at.")
+    _align_entity([log, *others], entity)
     log.exact.discard(label or "")
 
     timing = Place(log, known_at) if known_at else clock
@@ -98,6 +102,15 @@ def _find_log(request: Request, tables: list[Input]) -> tuple[Place, Place]:
         found = [place for place in found if any(label.table is place.table for label in labels)] or found
     entity = request.settle("entity", "the entity of each event", found, repeating or places(tables))
     return entity, request.settle("time", "the time of each event", times_of(entity.table))
+
+
+def _align_entity(tables: list[Input], entity: str) -> None:
+    """One id such as "guest" makes the column text in every table, so that they can be joined."""
+    columns = {table: table.find(entity) or entity for table in tables}
+    if any(table.types[column] == "VARCHAR" for table, column in columns.items()):
+        for table, column in columns.items():
+            if table.types[column] != "VARCHAR":
+                table.load(table.types | {column: "VARCHAR"})
 
 
 def _is_whole(place: Place) -> bool:
@@ -163,12 +176,12 @@ def _measures(log: Input, roles: set[str | None], label: str | None) -> dict[str
     }
 
 
-def _schedule(request: Request, log: Input, clock: Place, happened: str, known: str) -> dict[str, int]:
+def _schedule(request: Request, log: Input, clock: Place, happened: str, known: str) -> dict[str, object]:
     """The horizon, and as many backtests as the data's span allows."""
     views = ", ".join(f"{quoted(table.name)} as (from {table.relation})" for table in {log, clock.table})
     times = f"select {happened}::timestamp as happened, {known}::timestamp as known from {quoted(log.name)}"
-    span, delay = log.database.rows(
-        f"with {views} select epoch(max(known) - min(known)) / 86400,"
+    first, span, delay = log.database.rows(
+        f"with {views} select min(known), epoch(max(known) - min(known)) / 86400,"
         f" ceil(greatest(0, quantile_disc(epoch(known - happened), 0.99)) / 86400)::integer from ({times})"
     )[0]
     usable = (span or 0) - delay
@@ -183,6 +196,7 @@ def _schedule(request: Request, log: Input, clock: Place, happened: str, known: 
     return {
         "horizon": horizon,
         "delay": delay,
+        "history_starts_by": (first + timedelta(days=horizon)).date(),
         "folds": folds,
         "stops_early": cutoffs - folds >= 3,
         "training_cutoffs": _TRAINING_CUTOFFS,

@@ -3,9 +3,8 @@
 from engine.errors import DataError, UsageError
 from engine.starters.clocks import note_incomplete, time_columns, time_sql
 from engine.starters.inputs import Input
-from engine.starters.over_time import ENTITY_WORDS
 from engine.starters.rendering import Draft, quoted, require_no_clash
-from engine.starters.roles import Place, Request, named_like, places, require_different
+from engine.starters.roles import ENTITY_WORDS, Place, Request, named_like, places, require_different
 
 OPTIONS = ("entity", "item", "time", "horizon")
 _ITEM_WORDS = "item|product|sku|article|movie|film|book|edition|track|song|video|game|content|stock"

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from engine.errors import UsageError, suggest
 from engine.starters.inputs import Input
 
+ENTITY_WORDS = "user|customer|cust|client|account|member|subscriber|visitor|player|patient|entity"
+
 
 class Place(NamedTuple):
     table: Input
@@ -55,6 +57,9 @@ class Request:
             raise UsageError(f"Which column is {meaning}? Give {_flag(option)} with one of: {choices}.")
         if not found[0].column.isprintable() or "*" in found[0].column:
             raise UsageError(f"{_flag(option)}: the name {found[0].column!r} holds a * or a line break. Rename it.")
+        table, column = found[0]
+        if option in ("entity", "item", "key") and table.types[column] == "DOUBLE":
+            table.load(table.types | {column: "BIGINT"})  # which refuses ids that a spreadsheet has shortened
         self.record(option, str(found[0]))
         found[0].table.exact.add(found[0].column)
         return found[0]

@@ -8,7 +8,7 @@ import duckdb
 
 from engine.errors import TaskError, suggest
 from engine.files import shown
-from engine.schema import Column, Source
+from engine.schema import Column, Source, codec
 from engine.task.headers import SOURCE_HEADERS, Header, read_header
 from engine.task.parsing import code_line, explain_error, read_text, statements, without_header
 
@@ -78,6 +78,7 @@ def _declaration(name: str, place: str, header: Header, columns: list[tuple], co
         optional="optional" in header.values,
         optional_columns=header.names("optional columns"),
         date_order=header.choice("date order", "day first", "month first"),
+        encoding=_encoding(header),
         decimal_mark=header.choice("decimal mark", "point", "comma"),
     )
     spelling = {column.name.lower(): column.name for column in source.columns}
@@ -87,3 +88,10 @@ def _declaration(name: str, place: str, header: Header, columns: list[tuple], co
                 hint = suggest(column, spelling.values())
                 raise TaskError(f'{header.place(line)}: {name} has no column "{column}". {hint}')
     return Declaration(source, header, tuple(spelling[outcome.lower()] for outcome in header.names("outcomes")))
+
+
+def _encoding(header: Header) -> str | None:
+    try:
+        return codec(header.values["encoding"]) if "encoding" in header.values else None
+    except ValueError as error:
+        raise TaskError(f"{header.place('encoding')}: {error}") from None

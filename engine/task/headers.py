@@ -12,6 +12,7 @@ SOURCE_HEADERS = (
     "optional columns",
     "date order",
     "decimal mark",
+    "encoding",
     "known at",
     "outcomes",
     "outcomes known at",

@@ -36,7 +36,7 @@ def test_described_types_lose_nothing(database, load, tmp_path):
     _, first, last = (";".join(row) for row in zip(*columns.values(), strict=True))
     path = tmp_path / "data" / "t.csv"
     path.write_text(f"Report\n;{';'.join(columns)};\n" + f"0;{first};\n" * 3000 + f"1;{last};\n")
-    types = {column.name: column.type for column in describe(database, [path])}
+    types = {column.name: column.type for column in describe(database, [path]).columns}
     assert types == {name: column[0] for name, column in columns.items()}
     assert len(load(None, types)) == 3001
 
@@ -50,5 +50,5 @@ def test_parquet_is_described_in_the_usual_types(database, tmp_path):
         "__index_level_0__": [0],
     }
     pq.write_table(pa.table(table), tmp_path / "t.parquet")
-    types = [column.type for column in describe(database, [tmp_path / "t.parquet"])]
+    types = [column.type for column in describe(database, [tmp_path / "t.parquet"]).columns]
     assert types == ["BIGINT", "VARCHAR", "DATE", "TIMESTAMP"]

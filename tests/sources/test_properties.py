@@ -49,7 +49,7 @@ def test_a_file_converts_as_it_was_described(database, load, tmp_path, noises):
     path = tmp_path / "data" / "t.csv"
     values = [noise.decode(errors="ignore").replace('"', '""') for noise in noises]
     path.write_bytes(('key,x\n1,"{}"\n2,"{}"\n'.format(*values)).encode())
-    types = {column.name: column.type for column in describe(database, [path])}
+    types = {column.name: column.type for column in describe(database, [path]).columns}
     assert [row[0] for row in load(None, types)] == [1, 2]
 
 

@@ -46,14 +46,15 @@ def compare(
 
 
 def examples(bench: Bench, comparison: Comparison, name: str, shown: Sequence[str] = ()) -> list[Example]:
-    """The first rows in which a column changed, named by their identity or else by `shown`."""
+    """The first rows in which a column changed, by their identity; or, named by `shown`, those that changed most."""
     view, column = comparison.view, identifier(name)
-    shown = shown or view.identity
+    change = f"abs(try_cast(before.{column} as double) - try_cast(after.{column} as double)) desc nulls first, "
+    priority, shown = change * bool(shown), shown or view.identity
     names = [f"before.{identifier(part)}" for part in shown]
     found = bench.rows(
         f"select before.{column}::varchar, after.{column}::varchar, {', '.join(f'{part}::varchar' for part in names)}"
         f" from {_pairs(bench, view, comparison.probed, comparison.rows, _others(view, [name, *shown]))}"
-        f" where {_differences(bench, view, [name])[0]} order by {', '.join(names)} limit {_EXAMPLES}"
+        f" where {_differences(bench, view, [name])[0]} order by {priority}{', '.join(names)} limit {_EXAMPLES}"
     )
     return [Example(dict(zip(shown, row, strict=True)), before, after) for before, after, *row in found]
 

@@ -57,6 +57,7 @@ def _probe_cuts(
     model, as_of = views[0].reader, identifier(views[0].as_of or "")
     manners, probed_at, compared = list(_MANNERS), [], 0
     labels: list[Comparison] = []
+    vanished = 0
     for text, cut in cuts:
         tried: list[dict[str, str]] = []
         problem = ""
@@ -90,6 +91,8 @@ def _probe_cuts(
                 # What was too bold for this cut would be for the next, but either half may suit that one.
                 manners = manners[manners.index((None if half is None else 0, keeps_ties)) :]
                 probed_at.append(text)
+                earlier = f"select count(*) from {bench.sql(views[0].node)} where {as_of} <= {cut}"
+                vanished = max(vanished, bench.rows(earlier)[0][0] - comparisons[0].compared)
                 break
         else:
             outcome.gaps.append(f"{model}: at the cut {text}, {problem}")
@@ -97,6 +100,11 @@ def _probe_cuts(
         outcome.gaps.append(
             f"{model}: no label changed with the future, so a feature that copies it would pass. Check that `as_of`"
             " is no later than the label's `known at`, and that `outcomes` names what the label is made of."
+        )
+    if vanished:
+        outcome.gaps.append(
+            f"{model}: up to {vanished:,} rows at or before a cut vanish with the future. That is right for rows that"
+            " wait for a label, but whether the future chooses the rows, as in survivorship, is not checked."
         )
     if probed_at:
         outcome.covered.append(
