@@ -9,7 +9,7 @@ from engine.run.tables import Table
 from engine.sql import exact_paths, identifier, literal
 from engine.workspace import Workspace
 
-_SAMPLE_ROWS = 200_000
+_SAMPLED_A_PIECE = 1000
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,9 @@ class Slice:
             return []
         is_whole = self.low is None and self.high is None
         values = f"select {column} as bound from ({guide.sql}) where {self.condition} and {column} is not null"
-        if guide.rows > _SAMPLE_ROWS:
-            step = guide.rows // _SAMPLE_ROWS if is_whole else 1
-            values = f"select bound from ({values}) qualify row_number() over () % {step} = 0"
-            values = f"select bound from ({values}) using sample reservoir({_SAMPLE_ROWS} rows) repeatable (1)"
+        rows = guide.rows if is_whole else database.value(f"select count(*) from ({values})")
+        step = max(1, rows // (pieces * _SAMPLED_A_PIECE)) | 1  # odd, so as not to fall in with a pattern of the rows
+        values = f"select bound from ({values}) qualify row_number() over () % {step} = 0"
         shares = literal([piece / pieces for piece in range(1, pieces)])
         # A value that fills several shares gets a slice of its own, so the value after it is a bound too.
         bounds = database.rows(f"""

@@ -6,13 +6,13 @@ with totals as (
         event_id,
         customer_id,
         rank() over timeline - 1 as count_all,
-        (sum(cents) over earlier)::bigint as sum_all,
+        sum(cents::double) over earlier as sum_all,
         max(cents) over earlier as max_all,
         count(*) over last_month as count_month,
-        (sum(cents) over last_month)::bigint as sum_month,
+        sum(cents::double) over last_month as sum_month,
         max(cents) over last_month as max_month,
         count(*) over last_five as count_five,
-        (sum(cents) over last_five)::bigint as sum_five,
+        sum(cents::double) over last_five as sum_five,
         max(cents) over last_five as max_five
     from events
     window
