@@ -34,7 +34,8 @@ def measure(command: Sequence[object], folder: Path | None = None, check: bool =
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         started, peak = time.perf_counter(), 0
         process = psutil.Popen(list(map(str, command)), cwd=folder, stdout=output, stderr=errors)
-        tree, listed = [process], started
+        tree: list[psutil.Process] = [process]
+        listed = started
         while process.poll() is None:
             with suppress(psutil.Error):
                 if time.perf_counter() - listed > 0.5:  # listing children is slow

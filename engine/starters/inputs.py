@@ -166,7 +166,7 @@ class Input:
                     f"not regexp_full_match({name}, '[-+\\d.,]*\\d') and {name} not in {literal(spellings.NULL_MARKS)}"
                 )
                 if example := self.ask(f"min({name}) filter ({is_stray})"):
-                    yield f'{self.name}.{column} is text because of values like "{example}". Correct them to use it as a number.'
+                    yield f'{self.name}.{column} is text because of values like "{example}", not a number.'
 
     def load(self, types: dict[str, str]) -> None:
         columns = tuple(Column(name, kind) for name, kind in types.items())
