@@ -110,17 +110,25 @@ class Validation(Result):
         blocks.append(f"± is one standard error, over {headline.count:,} rows or lists. {metric} by fold: {folds}.")
         if self.since_last:
             blocks.append(f"Since the last different validation: {metric} {_difference(self.since_last)}.")
-        if self.recall:
-            recall = [[source, f"{share:.1%}"] for source, share in self.recall.items()]
-            blocks.append(Grid(["candidate source", "recall"], recall, numeric=(1,)))
         return blocks
+
+    def recall_blocks(self) -> list[Block]:
+        recall = [[source, f"{share:.1%}"] for source, share in self.recall.items()]
+        return [Grid(["candidate source", "recall"], recall, numeric=(1,))] if recall else []
 
     def audit_blocks(self) -> list[Block]:
         return self.audit.blocks() if self.audit else ["The audit was not run."]
 
     def blocks(self) -> list[Block]:
         files = [f"Result: {shown(path)}" for path in self.run.files]
-        return [*self.score_blocks(), *self.audit_blocks(), *self.run.notes, self.run.summary, *files]
+        return [
+            *self.score_blocks(),
+            *self.recall_blocks(),
+            *self.audit_blocks(),
+            *self.run.notes,
+            self.run.summary,
+            *files,
+        ]
 
 
 @dataclass(frozen=True)

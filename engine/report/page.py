@@ -43,9 +43,10 @@ def render(
             [s.standard_error for s in scores.values()],
         )
         colours = [charts.BLUE] + [charts.GREY] * (len(scores) - 1)
-        score_charts = {metric: charts.bars(metric, values, ".4f", errors, colours), curve.title: charts.curve(curve)}
+        score_charts = {metric: charts.bars(metric, values, ".4f", errors, colours)}
         if validation.recall:
             score_charts["Candidate recall"] = charts.bars("Candidate recall", validation.recall, ".1%")
+        score_charts[curve.title] = charts.curve(curve)
         model_charts = {model.name: _model_charts(model) for model in models}
         graph = charts.graph({step.name: step.reads for step in steps}, {step.name: step.kind for step in steps})
     templates = Environment(loader=PackageLoader("engine.report", "."), autoescape=True, undefined=StrictUndefined)
