@@ -4,7 +4,7 @@ import heapq
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from queue import SimpleQueue
 from typing import Literal, Protocol
@@ -49,12 +49,17 @@ class LocalWorkers:
     def __init__(self, governor: Governor) -> None:
         self.slots, self._governor = governor.limits.slots, governor
         self._pool = ThreadPoolExecutor(self.slots, "engine-unit")
+        self._running: list[Future[Outcome]] = []
 
     def submit(self, unit: Unit, threads: int) -> "Future[Outcome]":
-        return self._pool.submit(run_unit, unit, self._governor, threads)
+        future = self._pool.submit(run_unit, unit, self._governor, threads)
+        self._running = [running for running in (*self._running, future) if not running.done()]
+        return future
 
     def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        """Some library calls cannot be interrupted. Their units end by themselves, and can publish nothing partial."""
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        wait(self._running, timeout=0.5)
 
 
 @dataclass
