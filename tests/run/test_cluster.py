@@ -45,7 +45,8 @@ def test_validation_the_audit_and_prediction_run_on_the_workers(cluster, shop, m
     shutil.rmtree(shop.settings.out / "cache")
     remote = open_task(shop.root, scheduler=cluster.address)
     validation = remote.validate()
-    assert (remote.predict().files[0].read_bytes(), validation.score) == expected
+    assert remote.predict().files[0].read_bytes() == expected[0]
+    assert validation.score == pytest.approx(expected[1], abs=1e-12)  # a mean of floats, in whatever order they come
     assert validation.ok
 
 
