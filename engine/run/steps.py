@@ -126,6 +126,8 @@ def _build_rows(node: Node, select: Select, context: Context) -> Generator[list[
     if rows > _WORTH_SHARING:
         with context.planning() as database:
             pieces = select.split(database, wanted) if wanted > 1 else []
+            if column and not holders:
+                context.warn(node, f"no input has a column {column} of the same type, so it is built in one piece.")
             # Folds ask the same question, and explaining costs as much as running a small step.
             question = (statement.text, rows.bit_length(), bool(pieces))
             if question not in context.explained:

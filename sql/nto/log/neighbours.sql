@@ -13,7 +13,7 @@ with places as (
 
 meetings as (
     select
-        places.edition_id as anchor_id,
+        anchor_id,
         events.edition_id,
         edition_witnesses,
         step,

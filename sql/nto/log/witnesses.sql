@@ -2,6 +2,7 @@
 -- partition by: edition_id
 select
     edition_id,
+    edition_id as anchor_id,  -- the name by which `neighbours` is sliced
     user_id,
     position,
     seconds,
