@@ -4,9 +4,10 @@ from pathlib import Path
 
 from engine.database import Database
 from engine.errors import DataError, TaskError
+from engine.files import shown
 from engine.schema import Source
 from engine.sources.direct import convert_directly
-from engine.sources.files import is_parquet, shown
+from engine.sources.files import is_parquet
 from engine.sources.layout import find_layouts
 from engine.sources.readings import settle
 from engine.sources.rules import find_breach, find_totals, floats_are_finite, has_empty_row, named, point_at

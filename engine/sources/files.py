@@ -4,6 +4,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from engine.errors import DataError
+from engine.files import shown
 from engine.schema import Source
 
 TEXT_ENDINGS = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz")
@@ -76,9 +77,3 @@ def partition_values(path: Path) -> dict[str, str | None]:
             break
         values.setdefault(unquote(column), None if value == HIVE_NULL else unquote(value))
     return values
-
-
-def shown(path: Path) -> str:
-    """A path for a message: relative, when it lies in the working directory."""
-    absolute, here = path.absolute(), Path.cwd()
-    return str(absolute.relative_to(here) if absolute.is_relative_to(here) else path)

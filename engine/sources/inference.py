@@ -7,9 +7,10 @@ from tempfile import TemporaryDirectory
 
 from engine.database import Database
 from engine.errors import DataError
+from engine.files import shown
 from engine.schema import Column, Source
 from engine.sources import spellings
-from engine.sources.files import is_parquet, partition_values, shown
+from engine.sources.files import is_parquet, partition_values
 from engine.sources.layout import find_layouts
 from engine.sources.names import fill_pattern, fold, is_unnamed, missing_columns, tidy
 from engine.sources.readings import Cells, Reading, choose, survey

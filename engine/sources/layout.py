@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from engine.errors import DataError
+from engine.files import shown
 from engine.schema import Source
-from engine.sources.files import shown
 from engine.sources.names import check_width, fill_pattern, fold
 from engine.sources.text import find_encoding, open_text, records
 

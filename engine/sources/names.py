@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from engine.errors import DataError, suggest
+from engine.files import shown
 from engine.schema import Source
-from engine.sources.files import partition_values, shown
+from engine.sources.files import partition_values
 
 MAX_COLUMNS = 5_000
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from engine.database import Database
 from engine.errors import DataError
+from engine.files import shown
 from engine.schema import Source
-from engine.sources.files import shown
 from engine.sources.layout import Layout
 from engine.sources.names import check_width, excerpt, locate
 from engine.sources.spellings import ZONED

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO, TextIO, cast
 
 from engine.errors import DataError
-from engine.sources.files import shown
+from engine.files import shown
 
 MAX_ROW_LENGTH = 2_000_000
 ENCODINGS = ["utf_8", "utf_16", "cp1251", "cp1252"]
