@@ -59,6 +59,10 @@ class Database:
         """Stream a result. Any other query on this database ends the stream."""
         return self.run(query).to_arrow_reader(rows)
 
+    def register_stream(self, name: str, batches: "pa.RecordBatchReader") -> None:
+        """A view that can be read once. Given the reader itself, DuckDB would let Arrow read ahead on more threads."""
+        self.backend.con.register(name, batches.__arrow_c_stream__())
+
     def write(self, query: str, path: Path, width: int = 1, group_rows: int = 122_880) -> int:
         """Write a result of `width` columns as parquet, and count its rows."""
         group_rows = max(2048, min(group_rows, ROW_GROUP_CELLS // width))

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from engine.database import Database
 from engine.sql import identifier, identifiers
 
+_WORTH_BITS = 200_000  # rows
+_MOST_BITS = 10**9  # DuckDB's limit
+
 
 @dataclass(frozen=True)
 class Repeats:
@@ -16,7 +19,7 @@ class Repeats:
 
 def find_repeats(database: Database, relation: str, key: Sequence[str], rows: int) -> Repeats | None:
     """Look for a repeated key among the `rows` rows of `relation`, which is a table name or a table function."""
-    if _hashes_differ(database, relation, key, rows):
+    if _numbers_differ(database, relation, key, rows) or _hashes_differ(database, relation, key, rows):
         return None
     as_text = ", ".join(f"{identifier(name)}::varchar" for name in key)
     found = database.rows(
@@ -24,6 +27,19 @@ def find_repeats(database: Database, relation: str, key: Sequence[str], rows: in
         f" having count(*) > 1 order by {identifiers(key)} limit 1"
     )
     return Repeats(found[0][2:], found[0][0], found[0][1]) if found else None
+
+
+def _numbers_differ(database: Database, relation: str, key: Sequence[str], rows: int) -> bool:
+    """Serial numbers, the usual key of a long table, take one bit each and no sort."""
+    if len(key) > 1 or rows < _WORTH_BITS:
+        return False
+    column = identifier(key[0])
+    if [*database.columns(f"select {column} from {relation}").values()] not in (["INTEGER"], ["BIGINT"]):
+        return False
+    low, high = database.rows(f"select min({column}), max({column}) from {relation}")[0]
+    if low is None or high - low >= min(64 * rows, 2 * database.memory // database.threads, _MOST_BITS):
+        return False
+    return database.value(f"select bit_count(bitstring_agg({column}, {low}, {high})) = count(*) from {relation}")
 
 
 def _hashes_differ(database: Database, relation: str, key: Sequence[str], rows: int) -> bool:

@@ -8,7 +8,7 @@ from engine.files import digest
 
 _PACKAGE = Path(__file__).parent
 _LIBRARIES = {
-    "run": ("duckdb",),
+    "run": ("duckdb", "numpy"),
     "sources": ("duckdb", "pyarrow", "charset-normalizer"),
     "learners": ("duckdb", "numpy", "scipy", "lightgbm", "implicit", "xgboost", "xgboost-cpu"),
 }
@@ -17,7 +17,7 @@ _LIBRARIES = {
 @cache
 def code_version(room: str = "run") -> str:
     """A digest of one of the engine's packages and the libraries that decide its results."""
-    code = [path.read_text(encoding="utf-8") for path in sorted((_PACKAGE / room).glob("*.py"))]
+    code = [path.read_text(encoding="utf-8") for path in sorted((_PACKAGE / room).rglob("*.py"))]
     return digest(code, [_installed(name) for name in _LIBRARIES[room]])
 
 

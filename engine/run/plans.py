@@ -20,6 +20,17 @@ def explain(database: Database, query: str) -> Plan:
     return json.loads(database.rows(f"explain (format json) {query}")[0][1])[0]
 
 
+def filters_on_table(database: Database, query: str) -> list[set[str]]:
+    """The filters that reach each scan of a table in the database itself, whatever rows it holds."""
+    database.run("set disabled_optimizers = 'statistics_propagation'")
+    try:
+        scans = [scan for scan in _operators(explain(database, query)) if scan["name"].strip() == "SEQ_SCAN"]
+    finally:
+        database.run("reset disabled_optimizers")
+    found = [scan["extra_info"].get("Filters", []) for scan in scans]
+    return [{filters} if isinstance(filters, str) else set(filters) for filters in found]
+
+
 def _operators(plan: Plan) -> Iterator[Plan]:
     yield plan
     for child in plan["children"]:

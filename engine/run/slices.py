@@ -17,6 +17,7 @@ class Slice:
     """A range of a column, or its nulls. Bounds are SQL values, and an absent one is open."""
 
     column: str
+    kind: str
     low: str | None = None
     high: str | None = None
     nulls: bool = False
@@ -29,7 +30,7 @@ class Slice:
 
     def divided(self, database: Database, guide: Table, pieces: int) -> list["Slice"]:
         """Slices that cover this one exactly and hold about equal shares of `guide`; none if it has one value."""
-        column, kind = identifier(self.column), guide.columns[self.column]
+        column = identifier(self.column)
         if self.nulls:
             return []
         is_whole = self.low is None and self.high is None
@@ -52,14 +53,14 @@ class Slice:
         """)
         if not bounds:
             return []
-        edges = [self.low, *(f"{literal(bound)}::{kind}" for (bound,) in bounds), self.high]
-        ranges = [Slice(self.column, low, high) for low, high in pairwise(edges)]
-        return [*ranges, Slice(self.column, nulls=True)] if is_whole else ranges
+        edges = [self.low, *(f"{literal(bound)}::{self.kind}" for (bound,) in bounds), self.high]
+        ranges = [replace(self, low=low, high=high) for low, high in pairwise(edges)]
+        return [*ranges, replace(self, nulls=True)] if is_whole else ranges
 
 
 def share_scanned(database: Database, table: Table, piece: Slice) -> float:
     """The share of a table's rows that lie in row groups which a slice cannot skip."""
-    kind = table.columns[piece.column]
+    kind = piece.kind
     skippable = (
         f"try_cast(stats_max_value as {kind}) < {piece.low} or try_cast(stats_min_value as {kind}) >= {piece.high}"
     )

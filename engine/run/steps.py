@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Generator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,8 @@ from engine.run import plans
 from engine.run.columns import join_columns, write_column
 from engine.run.jobs import Context, Job, gathered
 from engine.run.slices import Slice, SortedRun, share_scanned
+from engine.run.sliding.planning import Sliding, may_slide, plan_sliding
+from engine.run.sliding.windows import CannotSlide
 from engine.run.tables import Table, cast_columns, create_view, set_variables
 from engine.run.units import Outcome, Unit
 from engine.sql import identifier, read_parquet
@@ -25,6 +28,7 @@ from engine.workspace import Workspace
 _EXPANSION = 6  # a sort or join holds several times its input
 _LARGEST_SLICE = 80 * 10**6  # bytes of input; larger slices sort more slowly and balance worse
 _WORTH_SHARING = 20_000  # rows; below this a second unit costs more than it saves
+_WORTH_SLIDING = 100_000  # rows; below this planning it costs more than it saves
 _WORTH_THREADS = 500_000  # rows; one thread also keeps float sums repeatable
 _WORTH_CLUSTERING = 8  # times that the slices would scan an input, between them
 _COLUMNS_A_UNIT = 10
@@ -39,6 +43,7 @@ class Statement:
     variables: dict[str, Any]
     macros: tuple[str, ...]
     casts: dict[str, str]
+    sliding: Sliding | None = None
 
     def prepare(self, database: Database) -> None:
         views = "".join(create_view(name, table.sql) for name, table in self.inputs.items())
@@ -47,6 +52,17 @@ class Statement:
 
     def query(self, condition: str = "true") -> str:
         return f"select {cast_columns(self.casts)} from (\n{self.text}\n) where {condition}"
+
+    def write(self, piece: Slice | None, path: Path, width: int, workspace: Workspace) -> int:
+        database, condition = workspace.database, piece.condition if piece else "true"
+        self.prepare(database)
+        if self.sliding:
+            from engine.run.sliding.running import slid  # numpy and Arrow are slow to import
+
+            rest = replace(self, text=self.sliding.rest).query(condition)
+            with suppress(CannotSlide), slid(self.sliding, rest, piece, workspace):
+                return database.write(rest, path, width)
+        return database.write(self.query(condition), path, width)
 
 
 @dataclass(frozen=True)
@@ -61,9 +77,8 @@ class Select:
     guide: Table | None = None  # the input whose rows the slices share out
 
     def __call__(self, workspace: Workspace, folder: Path) -> dict[Path, int]:
-        database, path = workspace.database, folder / "part.parquet"
-        self.statement.prepare(database)
-        rows = database.write(self.statement.query(self.slice.condition if self.slice else "true"), path, self.width)
+        path = folder / "part.parquet"
+        rows = self.statement.write(self.slice, path, self.width, workspace)
         require_key(read_parquet([path]), rows, self.key, self.key_place, workspace, folder)
         return {path: rows}
 
@@ -100,6 +115,10 @@ def build_step(node: Node, inputs: dict[str, Table], context: Context) -> Job:
     if query.for_each:
         table = yield from _build_columns(node, statement, context)
     else:
+        if sum(table.rows for table in inputs.values()) > _WORTH_SLIDING and may_slide(query.text):
+            with context.planning() as database:
+                statement.prepare(database)
+                statement = replace(statement, sliding=plan_sliding(database, query.text, statement.macros))
         select = Select(statement, len(shape.columns), shape.key if key_is_local else (), key_place)
         table = gathered(shape.columns, (yield from _build_rows(node, select, context)))
     if shape.key and not key_is_local:
@@ -117,7 +136,7 @@ def _build_rows(node: Node, select: Select, context: Context) -> Generator[list[
         name: table for name, table in inputs.items() if column and table.columns.get(column) == shape.columns[column]
     }
     if holders:
-        select = replace(select, slice=Slice(column), guide=max(holders.values(), key=lambda table: table.bytes))
+        select = replace(select, slice=Slice(column, shape.columns[column]), guide=max(holders.values(), key=lambda table: table.bytes))
     held = sum(table.bytes for table in holders.values())
     wanted = context.workers * math.ceil(
         held / min(context.limits.share / _EXPANSION, _LARGEST_SLICE) / context.workers

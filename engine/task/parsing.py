@@ -1,9 +1,11 @@
 """What a piece of SQL reads, according to DuckDB's own parser."""
 
+import copy
 import json
 import re
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -20,6 +22,8 @@ _CLOCKS = r"(get_)?current_(local)?(date|time|timestamp)|localtime(stamp)?"
 _UNREPEATABLE = re.compile(r"random|uuid(v\d)?|gen_random_uuid|now|today|ago|transaction_timestamp|" + _CLOCKS)
 _OUTSIDE = re.compile(r"read_\w+|parquet_scan|query|query_table|glob")
 _parser_lock = threading.Lock()
+
+Tree = dict[str, Any]
 
 
 @dataclass
@@ -82,10 +86,13 @@ def _parser() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={"threads": 1})
 
 
-def syntax_tree(text: str, file: str, first_line: int = 1) -> dict[str, Any]:
+def _ask_parser(call: str) -> str:
     with _parser_lock:
-        serialised = _parser().execute(f"select json_serialize_sql({literal(text)}, skip_null := true)").fetchall()
-    tree = json.loads(serialised[0][0])
+        return _parser().execute(f"select {call}").fetchall()[0][0]
+
+
+def syntax_tree(text: str, file: str = "", first_line: int = 1) -> Tree:
+    tree = json.loads(_ask_parser(f"json_serialize_sql({literal(text)}, skip_null := true)"))
     if not tree["error"] and len(tree["statements"]) == 1:
         return tree["statements"][0]["node"]
     if tree.get("error_type") == "parser":
@@ -95,12 +102,34 @@ def syntax_tree(text: str, file: str, first_line: int = 1) -> dict[str, Any]:
     raise TaskError(f"{file}, line {code_line(text, first_line)}: this must be one `select`.{hint}")
 
 
+def meaning(tree: Tree | list[Tree]) -> str:
+    """Equal for trees that differ only in comments and layout."""
+    return re.sub(r'"query_location": \d+(, )?', "", json.dumps(tree, sort_keys=True))
+
+
+def text_of(tree: Tree) -> str | None:
+    """SQL for a syntax tree, or None when DuckDB would write SQL that means something else."""
+    tree = copy.deepcopy(tree)
+    for node in [node for node, _ in walk(tree) if node.get("class") == "CONSTANT"]:
+        if node["value"]["type"]["id"] == "DOUBLE":  # 1e3 would come back as the decimal 1000.0
+            cast = syntax_tree(f"select {literal(float(node['value']['value']))}")["select_list"][0]
+            cast["alias"] = node["alias"]
+            node.clear()
+            node.update(cast)
+    statement = json.dumps({"error": False, "statements": [{"node": tree, "named_param_map": []}]})
+    with suppress(TaskError):
+        text = _ask_parser(f"json_deserialize_sql({literal(statement)})")
+        if meaning(syntax_tree(text)) == meaning(tree):
+            return text
+    return None
+
+
 def find_uses(text: str, file: str, first_line: int = 1) -> Uses:
     tree = syntax_tree(text, file, first_line)
-    uses = Uses(digest=digest(re.sub(r'"query_location": \d+', "", json.dumps(tree))))
+    uses = Uses(digest=digest(meaning(tree)))
     encoded = text.encode()
 
-    def line_of(node: dict[str, Any]) -> int:
+    def line_of(node: Tree) -> int:
         offset = node.get("query_location", len(encoded))
         return first_line + encoded.count(b"\n", 0, offset) if offset < len(encoded) else code_line(text, first_line)
 
@@ -119,7 +148,7 @@ def find_uses(text: str, file: str, first_line: int = 1) -> Uses:
     return uses
 
 
-def _note_call(node: dict[str, Any], uses: Uses, file: str, line: int) -> None:
+def _note_call(node: Tree, uses: Uses, file: str, line: int) -> None:
     is_call = "function_name" in node
     name = (node["function_name"] if is_call else ".".join(node["column_names"])).lower()
     is_age_today = name == "age" and len(node.get("children", ())) == 1
@@ -135,7 +164,7 @@ def _note_call(node: dict[str, Any], uses: Uses, file: str, line: int) -> None:
         uses.variables.setdefault(variable.lower(), line)
 
 
-def walk(node: Any, local_tables: frozenset[str] = frozenset()) -> Iterator[tuple[dict[str, Any], frozenset[str]]]:
+def walk(node: Any, local_tables: frozenset[str] = frozenset()) -> Iterator[tuple[Tree, frozenset[str]]]:
     """Every node of a syntax tree, with the names of the common table expressions that it can see."""
     pending = [(node, local_tables)]
     while pending:

@@ -1,0 +1,248 @@
+"""Cut a step in two: the sorted rows that its windows read, and the rest, which reads their results."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cache
+
+import duckdb
+
+from engine.database import Database
+from engine.files import digest
+from engine.run.sliding.windows import CannotSlide, Edge, Timeline, Window, aggregate_of, looks_back, unit_of
+from engine.sql import identifier, identifiers
+from engine.task.parsing import Tree, meaning, syntax_tree, text_of, walk
+
+SLID = "__slid"  # the table in which the rest of the step finds the results
+_WORTH_SLIDING = 3  # aggregates; fewer do not repay the trip through Arrow
+_INTEGER = r"(TINY|SMALL|BIG)INT|INTEGER|U(TINY|SMALL)INT|UINTEGER"
+_FLOAT = r"FLOAT|DOUBLE"
+_TIME = r"DATE|TIMESTAMP|TIMESTAMP WITH TIME ZONE"
+_COMPARABLE = rf"{_INTEGER}|{_TIME}|UBIGINT|BOOLEAN|VARCHAR|UUID|DECIMAL\(\d+,\d+\)"  # Arrow and DuckDB agree on ties
+_PORTABLE = rf"{_COMPARABLE}|{_FLOAT}"  # these come back from Arrow as they went
+_ORDERS = {"ASCENDING": "asc", "DESCENDING": "desc", "NULLS FIRST": "nulls first", "NULLS LAST": "nulls last"}
+
+
+@dataclass(frozen=True)
+class Sliding:
+    rows: str  # the query for the windows' rows, unsorted
+    order: str
+    timeline: Timeline
+    columns: dict[str, str]  # of SLID, with their types
+    rest: str
+
+    def relation(self, table: str) -> str:
+        """`table`, which holds the results as Arrow gave them, in the types that the rest expects."""
+        casts = (f"{identifier(name)}::{kind} as {identifier(name)}" for name, kind in self.columns.items())
+        return f"select {', '.join(casts)} from {table}"
+
+
+@cache
+def may_slide(text: str) -> bool:
+    return sum(looks_back(node) for node, _ in walk(syntax_tree(text))) >= _WORTH_SLIDING
+
+
+def plan_sliding(database: Database, text: str, macros: tuple[str, ...]) -> Sliding | None:
+    """`database` must hold the step's inputs, macros and parameters."""
+    if any(re.search(r"(?i)\b(collate|recursive)\b", code) for code in (text, *macros)):
+        return None
+    with suppress(CannotSlide, duckdb.BinderException, duckdb.CatalogException):
+        sliding = _Cut(database, syntax_tree(text)).made()
+        database.run(f"create view {SLID} as {sliding.relation(f'(select {_nulls(sliding.columns)})')}")
+        if [*database.columns(sliding.rest).items()] == [*database.columns(text).items()]:
+            return sliding
+    return None
+
+
+def _nulls(columns: dict[str, str]) -> str:
+    return ", ".join(f"null as {identifier(name)}" for name in columns)
+
+
+def _is(pattern: str, kind: str) -> bool:
+    return bool(re.fullmatch(pattern, kind))
+
+
+def _own_nodes(select: Tree) -> list[Tree]:
+    """What a select evaluates on the rows that pass its `where`."""
+    return [node for node, _ in walk([select["select_list"], select.get("qualify"), select["modifiers"]])]
+
+
+def _reference(name: str) -> Tree:
+    return {"class": "COLUMN_REF", "type": "COLUMN_REF", "alias": "", "column_names": [name]}
+
+
+def _replace(node: Tree, column: str, alias: str) -> None:
+    node.clear()
+    node.update(_reference(column), alias=alias)
+
+
+class _Cut:
+    """Takes the windows out of one select of `tree`, which it changes."""
+
+    def __init__(self, database: Database, tree: Tree) -> None:
+        self._database, self._tree = database, tree
+        tables = tree["cte_map"]["map"]
+        selects = [*(table["value"]["query"]["node"] for table in tables), tree]
+        found = [_windows_of(select) if select is tree or not select["cte_map"]["map"] else [] for select in selects]
+        chosen = max(range(len(selects)), key=lambda index: len(found[index]))
+        self._select, self._windows, self._earlier = selects[chosen], found[chosen], tables[:chosen]
+        self._spelling: dict[str, str] = {}  # the columns of its rows, by their names in lower case
+        self._inputs: dict[str, Tree] = {}  # expressions over the select's rows
+        self._derived: dict[str, str] = {}  # each with its name, in the types that numpy takes
+
+    def made(self) -> Sliding:
+        reads = Counter(node["table_name"].lower() for node, _ in walk(self._tree) if node.get("type") == "BASE_TABLE")
+        # A table that both halves read would be computed twice, and might break ties differently each time.
+        if len(self._windows) < _WORTH_SLIDING or any(reads[table["key"].lower()] > 1 for table in self._earlier):
+            raise CannotSlide
+        everything = self._database.columns(self._over_rows(syntax_tree("select *")["select_list"]))
+        self._spelling = {name.lower(): name for name in everything}
+        longest = max(self._windows, key=lambda window: len(window["orders"]))
+        ordering, partitions = longest["orders"], tuple(map(self._input, longest["partitions"]))
+        orders = tuple(self._input(order["expression"]) for order in ordering)
+        kinds = self._kinds([*partitions, *orders])
+        if not all(_is(_COMPARABLE, kind) for kind in kinds):
+            raise CannotSlide
+        ascends = bool(orders) and ordering[0]["type"] != "DESCENDING"
+        windows, results = self._take_windows(kinds[len(partitions)] if ascends else "")
+        carried = self._carry(results)
+
+        axis = None
+        if any(edge.unit == "range" for window in windows.values() for edge in (window.start, window.end)):
+            form = "epoch_us({})" if _is(_TIME, kinds[len(partitions)]) else "{}::bigint"
+            axis = self._derive(form.format(identifier(orders[0])))
+        columns = [identifiers(dict.fromkeys([*carried, *partitions, *orders]))]
+        columns += [f"{expression} as {name}" for expression, name in self._derived.items()]
+        rows = f"select {', '.join(columns)} from ({self._over_rows(self._named(self._inputs))})"
+        directions = (
+            f"{identifier(name)} {_ORDERS.get(order['type'], '')} {_ORDERS.get(order['null_order'], '')}"
+            for name, order in zip(orders, ordering, strict=True)
+        )
+        self._select.pop("where_clause", None)
+        self._select["from_table"] = syntax_tree(f"from {SLID}")["from_table"]
+        timeline = Timeline(partitions, orders, axis, tuple(carried), windows)
+        order = ", ".join([identifiers(partitions), *directions])
+        return Sliding(rows, order, timeline, carried | results, _text(self._tree))
+
+    def _take_windows(self, order_kind: str) -> tuple[dict[str, Window], dict[str, str]]:
+        """Put a column in the place of each window that can slide. Returns them, and the types of their results."""
+        windows, results = {}, {}
+        for index, node in enumerate(self._windows):
+            with suppress(CannotSlide):
+                start, end = (self._edge(node, side, order_kind) for side in ("start", "end"))
+                name, excludes_group = f"__window_{index}", node["exclude_clause"] == "GROUP"
+                value, results[name] = self._value(node)
+                windows[name] = Window(aggregate_of(node), value, start, end, len(node["orders"]), excludes_group)
+                _replace(node, name, node["alias"])
+        if len(windows) < _WORTH_SLIDING:
+            raise CannotSlide
+        return windows, results
+
+    def _edge(self, node: Tree, side: str, order_kind: str) -> Edge:
+        unit, offset = unit_of(node, side), node.get(f"{side}_expr")
+        if offset is None:
+            return Edge(unit, 0)
+        constant = f"({_text(syntax_tree('select 1') | {'select_list': [offset]})})"
+        kind, back = self._database.rows(f"select typeof({constant}), {constant}")[0]
+        if unit == "range" and _is(_TIME, order_kind) and isinstance(back, timedelta):
+            months = self._database.value(f"select 12 * year({constant}) + month({constant})")
+            back = None if months else back // timedelta(microseconds=1)
+        elif not _is(_INTEGER, kind) or (unit == "range" and not _is(_INTEGER, order_kind)):
+            back = None
+        if back is None or not 0 <= back < 2**61:
+            raise CannotSlide
+        return Edge(unit, back)
+
+    def _value(self, node: Tree) -> tuple[str | None, str]:
+        """The column that a window reads, and the type of its result."""
+        aggregate, value, result = aggregate_of(node), None, "BIGINT"
+        if node["children"]:
+            name = self._input(node["children"][0])
+            (kind,), value = self._kinds([name]), identifier(name)
+            if _is(_FLOAT, kind):
+                value = f"{value}::double"
+            elif _is("INTEGER|BIGINT" if aggregate == "avg" else _INTEGER, kind):  # DuckDB rounds small ones otherwise
+                value = f"{value}::bigint"
+            elif aggregate == "count":
+                value = f"case when {value} is not null then true end"
+            elif aggregate == "sum" and kind == "BOOLEAN":
+                value = f"{value}::bigint"
+            elif not (aggregate in ("min", "max") and _is(_TIME, kind)):
+                raise CannotSlide
+            total = "DOUBLE" if _is(_FLOAT, kind) else "HUGEINT"
+            result = {"count": "BIGINT", "sum": total, "avg": "DOUBLE"}.get(aggregate, kind)
+        if condition := node.get("filter_expr"):
+            value = f"case when {identifier(self._input(condition))} then {value or 'true'} end"
+        return self._derive(value) if value else None, result
+
+    def _carry(self, results: dict[str, str]) -> dict[str, str]:
+        """The columns that the select still reads, with their types."""
+        nodes = _own_nodes(self._select)
+        stars = [node for node in nodes if node.get("class") == "STAR"]
+        carried = [self._input(_reference(name)) for name in self._spelling] if stars else []
+        shown = set(carried)
+        for node in nodes:
+            if node.get("class") == "COLUMN_REF" and len(names := node["column_names"]) > 1:
+                is_item = any(node is item for item in self._select["select_list"])
+                carried.append(self._input(node))
+                _replace(node, carried[-1], node["alias"] or (names[-1] if is_item else ""))
+            elif node.get("class") == "COLUMN_REF" and names[0].lower() in self._spelling:
+                carried.append(self._input(node))
+        for star in stars:
+            star["exclude_list"] += [name for name in dict.fromkeys([*carried, *results]) if name not in shown]
+            if self._select["from_table"]["type"] != "JOIN":
+                star["relation_name"] = ""
+        kinds = self._kinds(carried) if carried else []
+        if not all(_is(_PORTABLE, kind) for kind in kinds):
+            raise CannotSlide
+        return dict(zip(carried, kinds, strict=True))
+
+    def _input(self, expression: Tree) -> str:
+        """The name under which an expression over the select's rows is computed."""
+        if any(node.get("class") == "STAR" for node, _ in walk(expression)):
+            raise CannotSlide
+        expression = expression | {"alias": ""}
+        names = expression.get("column_names", ())
+        column = self._spelling.get(names[0].lower()) if len(names) == 1 else None
+        name = column or f"__input_{digest(meaning(expression))}"
+        self._inputs[name] = expression
+        return name
+
+    def _derive(self, expression: str) -> str:
+        return self._derived.setdefault(expression, f"__value_{len(self._derived)}")
+
+    def _kinds(self, names: list[str]) -> list[str]:
+        kinds = self._database.columns(self._over_rows(self._named({name: self._inputs[name] for name in names})))
+        return [kinds[name] for name in names]
+
+    @staticmethod
+    def _named(expressions: dict[str, Tree]) -> list[Tree]:
+        return [expression | {"alias": name} for name, expression in expressions.items()]
+
+    def _over_rows(self, items: list[Tree]) -> str:
+        """A query for `items` over the rows that the select's windows see."""
+        select = {name: value for name, value in self._select.items() if name != "qualify"}
+        return _text(select | {"select_list": items, "modifiers": [], "cte_map": {"map": self._earlier}})
+
+
+def _windows_of(select: Tree) -> list[Tree]:
+    """The most windows of a select that one order of its rows can serve."""
+    if select["type"] != "SELECT_NODE" or select["aggregate_handling"] != "STANDARD_HANDLING":
+        return []
+    nodes = _own_nodes(select)
+    is_grouped = select["group_sets"] or select.get("having")
+    picks_columns = any(node.get("class") == "STAR" and node.get("expr") for node in nodes)
+    if is_grouped or picks_columns or any(node.get("class") in ("SUBQUERY", "POSITIONAL_REFERENCE") for node in nodes):
+        return []
+    windows = list(filter(looks_back, nodes))
+    keys = [[meaning(window["partitions"]), *map(meaning, window["orders"])] for window in windows]
+    served = ([window for window, key in zip(windows, keys, strict=True) if key == sort[: len(key)]] for sort in keys)
+    return max(served, key=len, default=[])
+
+
+def _text(tree: Tree) -> str:
+    if (text := text_of(tree)) is None:
+        raise CannotSlide
+    return text
