@@ -136,7 +136,11 @@ def _build_rows(node: Node, select: Select, context: Context) -> Generator[list[
         name: table for name, table in inputs.items() if column and table.columns.get(column) == shape.columns[column]
     }
     if holders:
-        select = replace(select, slice=Slice(column, shape.columns[column]), guide=max(holders.values(), key=lambda table: table.bytes))
+        select = replace(
+            select,
+            slice=Slice(column, shape.columns[column]),
+            guide=max(holders.values(), key=lambda table: table.bytes),
+        )
     held = sum(table.bytes for table in holders.values())
     wanted = context.workers * math.ceil(
         held / min(context.limits.share / _EXPANSION, _LARGEST_SLICE) / context.workers

@@ -1,13 +1,14 @@
 """Aggregates over the frames of sorted rows. A frame is the rows from `low` up to, but without, `high`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.run.sliding.windows import CannotSlide, Edge, Timeline, Window
+from engine.run.sliding.windows import CannotSlide, Edge, Frame, Timeline, Window
 
 _ROOMY = 2**62  # whole numbers below this cannot overflow on the way
 
@@ -27,13 +28,19 @@ def slide(rows: pa.RecordBatch, timeline: Timeline) -> pa.RecordBatch:
     """The carried columns and the windows of `rows`, which hold whole partitions."""
     frames = _Frames(rows, timeline)
     columns = {name: rows.column(name) for name in timeline.carried}
-    values = {window.value: None for window in timeline.windows.values()}
-    for value in values:
-        aggregates = _Aggregates(rows.column(value) if value else None)
-        for name, window in timeline.windows.items():
-            if window.value == value:
-                columns[name] = aggregates.over(window.aggregate, *frames.of(window))
-    return pa.record_batch(columns).select([*timeline.carried, *timeline.windows])
+    for value, same_value in _grouped(timeline.windows, lambda window: window.value).items():
+        values = _Values(rows.column(value) if value else pa.array(np.zeros(len(rows), bool)))
+        for frame, windows in _grouped(same_value, lambda window: window.frame).items():
+            aggregates = _Aggregates(values, *frames.of(frame))
+            columns |= {name: aggregates.of(window.aggregate) for name, window in windows.items()}
+    return pa.record_batch(columns)
+
+
+def _grouped(windows: dict[str, Window], by: Callable[[Window], Any]) -> dict[Any, dict[str, Window]]:
+    groups: dict[Any, dict[str, Window]] = {}
+    for name, window in windows.items():
+        groups.setdefault(by(window), {})[name] = window
+    return groups
 
 
 class _Frames:
@@ -44,10 +51,10 @@ class _Frames:
         self._groups: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._edges: dict[tuple[Edge, int, bool], np.ndarray] = {}
 
-    def of(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
-        low, high = self._edge(window.start, window.depth, False), self._edge(window.end, window.depth, True)
-        if window.excludes_group:
-            high = np.minimum(high, self._edge(Edge("groups", 0), window.depth, False))
+    def of(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
+        low, high = self._edge(frame.start, frame.depth, False), self._edge(frame.end, frame.depth, True)
+        if frame.excludes_group:
+            high = np.minimum(high, self._edge(Edge("groups", 0), frame.depth, False))
         return np.minimum(low, high), high
 
     def _edge(self, edge: Edge, depth: int, is_end: bool) -> np.ndarray:
@@ -81,61 +88,62 @@ class _Frames:
         return gaps.cumsum()
 
 
-class _Aggregates:
-    """One column's aggregates. Its values are 64-bit integers, doubles or times."""
+class _Values:
+    """A column of 64-bit integers, doubles or times."""
 
-    def __init__(self, column: pa.Array | None) -> None:
-        self._time = column.type if column is not None and pa.types.is_temporal(column.type) else None
-        self._column = column.view(f"int{self._time.bit_width}") if column is not None and self._time else column
+    def __init__(self, column: pa.Array) -> None:
+        self.kind, self.is_float = column.type, pa.types.is_floating(column.type)
+        self._column = column.view(f"int{self.kind.bit_width}") if pa.types.is_temporal(self.kind) else column
 
-    def over(self, aggregate: str, low: np.ndarray, high: np.ndarray) -> pa.Array:
-        count = high - low if self._present is None else self._present[high] - self._present[low]
-        if aggregate == "count":
-            return pa.array(count)
-        if aggregate in ("min", "max"):
-            result = self._extreme(aggregate == "max", low, high)
-        else:
-            result = self._sum(low, high)
-        if aggregate == "avg":  # DuckDB divides whole numbers in extended precision
-            exact = result if self._is_float else result.astype(np.longdouble)
-            result = (exact / np.maximum(count, 1)).astype(float)
-        validity = pa.py_buffer(np.packbits(count > 0, bitorder="little"))  # ten times as fast as a mask
-        kind = self._time or pa.from_numpy_dtype(result.dtype)
-        return pa.Array.from_buffers(kind, len(result), [validity, pa.py_buffer(result)])
+    def filled(self, neutral: float) -> np.ndarray:
+        return self._column.fill_null(neutral).to_numpy()
 
     @cached_property
-    def _present(self) -> np.ndarray | None:
-        if self._column is None or not self._column.null_count:
+    def counts(self) -> np.ndarray | None:
+        """How many values come before each row, unless none is missing."""
+        if not self._column.null_count:
             return None
         return _running_total(self._column.is_valid().to_numpy(zero_copy_only=False))
 
     @cached_property
-    def _is_float(self) -> bool:
-        return self._column is not None and pa.types.is_floating(self._column.type)
+    def totals(self) -> tuple[np.ndarray, int]:
+        """The sum before each row, and the largest magnitude of a value."""
+        return _running_total(values := self.filled(0)), _magnitude(values)
+
+
+class _Aggregates:
+    """One column's aggregates over one frame."""
+
+    def __init__(self, values: _Values, low: np.ndarray, high: np.ndarray) -> None:
+        self._values, self._low, self._high = values, low, high
+        self._count = high - low if values.counts is None else values.counts[high] - values.counts[low]
+
+    def of(self, aggregate: str) -> pa.Array:
+        if aggregate == "count":
+            return pa.array(self._count)
+        kind = self._values.kind
+        if aggregate == "avg":  # DuckDB divides whole numbers in extended precision
+            total = self._sum if self._values.is_float else self._sum.astype(np.longdouble)
+            kind, result = pa.float64(), (total / np.maximum(self._count, 1)).astype(float)
+        else:
+            result = self._sum if aggregate == "sum" else self._extreme(aggregate == "max")
+        validity = np.packbits(self._count > 0, bitorder="little")
+        return pa.Array.from_buffers(kind, len(result), [pa.py_buffer(validity), pa.py_buffer(result)])
 
     @cached_property
-    def _totals(self) -> tuple[np.ndarray, int]:
-        values = self._filled(0)
-        return _running_total(values), _magnitude(values)
-
-    def _filled(self, neutral: float) -> np.ndarray:
-        assert self._column is not None
-        return self._column.fill_null(neutral).to_numpy()
-
-    def _sum(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        if self._is_float:  # a difference of running totals would lose small values to large ones outside the frame
-            return _folded(np.add, self._filled(0), 0, low, high)
-        totals, largest = self._totals
-        if largest * int((high - low).max()) >= 2**63:
+    def _sum(self) -> np.ndarray:
+        if self._values.is_float:  # a difference of running totals would lose small values to large ones before them
+            return _folded(np.add, self._values.filled(0), 0, self._low, self._high)
+        totals, largest = self._values.totals
+        if largest * int(self._count.max()) >= 2**63:
             raise CannotSlide
-        return totals[high] - totals[low]  # exact, even where the running total has wrapped around
+        return totals[self._high] - totals[self._low]  # exact, even where the running total has wrapped around
 
-    def _extreme(self, greatest: bool, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        assert self._column is not None
-        half = 2 ** (self._column.type.bit_width - 1)
-        least, most = (-np.inf, np.nan) if self._is_float else (-half, half - 1)  # to DuckDB, NaN is the greatest
+    def _extreme(self, greatest: bool) -> np.ndarray:
+        half = 2 ** (self._values.kind.bit_width - 1)
+        least, most = (-np.inf, np.nan) if self._values.is_float else (-half, half - 1)  # DuckDB sorts NaN last
         combine, neutral = (np.maximum, least) if greatest else (np.fmin, most)
-        return _folded(combine, self._filled(neutral), neutral, low, high)
+        return _folded(combine, self._values.filled(neutral), neutral, self._low, self._high)
 
 
 def _running_total(values: np.ndarray) -> np.ndarray:
@@ -147,12 +155,16 @@ def _magnitude(values: np.ndarray) -> int:
 
 
 def _folded(combine: np.ufunc, values: np.ndarray, neutral: float, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """Combine each frame from runs of 1, 2, 4... rows: one run for each bit of its length."""
+    """Combine each frame from runs of 1, 2, 4... rows. `runs[i]` covers `width` rows from row i."""
     result, lengths = np.full(len(values), neutral, values.dtype), high - low
     runs, width, longest = values, 1, lengths.max()
     with np.errstate(all="ignore"):
         while width <= longest:
-            rows = np.flatnonzero((lengths & width) != 0)
-            result[rows] = combine(result[rows], runs[low[rows] + (lengths[rows] & (width - 1))])
+            if combine is np.add:  # one run for each bit of the length
+                rows = np.flatnonzero((lengths & width) != 0)
+                result[rows] += runs[low[rows] + (lengths[rows] & (width - 1))]
+            else:  # an extreme may see a row twice, so two overlapping runs do
+                rows = np.flatnonzero((width <= lengths) & (lengths < 2 * width))
+                result[rows] = combine(runs[low[rows]], runs[high[rows] - width])
             runs, width = combine(runs[:-width], runs[width:]), 2 * width
     return result

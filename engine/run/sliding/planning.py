@@ -11,7 +11,7 @@ import duckdb
 
 from engine.database import Database
 from engine.files import digest
-from engine.run.sliding.windows import CannotSlide, Edge, Timeline, Window, aggregate_of, looks_back, unit_of
+from engine.run.sliding.windows import CannotSlide, Edge, Frame, Timeline, Window, aggregate_of, looks_back, unit_of
 from engine.sql import identifier, identifiers
 from engine.task.parsing import Tree, meaning, syntax_tree, text_of, walk
 
@@ -110,7 +110,7 @@ class _Cut:
         carried = self._carry(results)
 
         axis = None
-        if any(edge.unit == "range" for window in windows.values() for edge in (window.start, window.end)):
+        if any("range" in (window.frame.start.unit, window.frame.end.unit) for window in windows.values()):
             form = "epoch_us({})" if _is(_TIME, kinds[len(partitions)]) else "{}::bigint"
             axis = self._derive(form.format(identifier(orders[0])))
         columns = [identifiers(dict.fromkeys([*carried, *partitions, *orders]))]
@@ -134,7 +134,9 @@ class _Cut:
                 start, end = (self._edge(node, side, order_kind) for side in ("start", "end"))
                 name, excludes_group = f"__window_{index}", node["exclude_clause"] == "GROUP"
                 value, results[name] = self._value(node)
-                windows[name] = Window(aggregate_of(node), value, start, end, len(node["orders"]), excludes_group)
+                windows[name] = Window(
+                    aggregate_of(node), value, Frame(start, end, len(node["orders"]), excludes_group)
+                )
                 _replace(node, name, node["alias"])
         if len(windows) < _WORTH_SLIDING:
             raise CannotSlide

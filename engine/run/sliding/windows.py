@@ -30,13 +30,18 @@ class Edge:
 
 
 @dataclass(frozen=True)
-class Window:
-    aggregate: str
-    value: str | None  # the column that it reads
+class Frame:
     start: Edge
     end: Edge
     depth: int  # how many of the timeline's order columns it is ordered by
     excludes_group: bool
+
+
+@dataclass(frozen=True)
+class Window:
+    aggregate: str
+    value: str | None  # the column that it reads
+    frame: Frame
 
 
 @dataclass(frozen=True)
