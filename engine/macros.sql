@@ -6,6 +6,3 @@ create macro exact_avg(x) as exact_sum(x) / count(x);
 
 -- Hashed once more, because the hash of several values mixes them only weakly.
 create macro uniform(hashed) as (hash(hashed) >> 11) / 9007199254740992;
-
--- For a range frame that is ordered by epoch_us(time), which is faster than one over timestamps.
-create macro days_us(days) as (days * 86400000000)::bigint;

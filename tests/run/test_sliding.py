@@ -29,7 +29,8 @@ EVENTS = """
 """
 CALLS = [
     *(f"{name}({value})" for name in ("count", "sum", "avg", "min", "max") for value in ("cents", "price", "odd")),
-    *("count(*)", "count(shop)", "sum(paid)", "sum(small)", "avg(tick)", "max(tick * 2)", "min(price::float)"),
+    *("count(*)", "count(shop)", "count(paid)", "avg(small::usmallint)", "sum(paid)", "sum(small)", "avg(tick)", "max(tick * 2)", "min(price::float)"),
+    *(f"{name}((price / 7)::decimal(12, 2))" for name in ("count", "sum", "avg", "min", "max")),
     *("max(on_day)", "min(until)", "max(until)", "max(at_time::timestamptz)"),
     *("count(*) filter (where paid)", "sum(cents) filter (where shop = 'a')", "max(until) filter (where paid)"),
 ]
@@ -102,7 +103,7 @@ SLIDES = {
     "aliases": f"select id, who, {THREE}, total / n / 1e3 as mean, typeof(total) as kind from events {PAST}",
     "an alias that hides a column": f"select id, who, -cents as cents, {THREE} from events {PAST}",
     "other windows": f"""
-        select id, who, {THREE}, median(cents) over w as middle, sum(price::decimal(12, 3)) over w as money,
+        select id, who, {THREE}, median(cents) over w as middle, sum(price::decimal(30, 3)) over w as money,
             count(*) over (partition by who order by at_time range interval 1 month preceding) as in_month,
             sum(cents) over (partition by who order by id rows between 1 preceding and 1 following) as around
         from events {PAST}
@@ -152,7 +153,7 @@ TRAPS = {
     "a range that varies": f"select id, who, {THREE} from events {RANGE.format('tick', 'id % 5')}",
     "a fractional range": f"select id, who, {THREE} from events {RANGE.format('tick', 2.5)}",
     "a vast range": f"select id, who, {THREE} from events {RANGE.format('id', 2**60)}",
-    "a key that is not a number": f"select id, who, {THREE} from events window w as (partition by who, odd order by id)",
+    "a key that is NaN": f"select id, who, {THREE} from events window w as (partition by who, odd order by id)",
     "a collation": f"""
         select id, who, {THREE} from (select * replace (shop collate nocase as shop) from events)
         window w as (partition by who, shop order by id)

@@ -89,11 +89,16 @@ class _Frames:
 
 
 class _Values:
-    """A column of 64-bit integers, doubles or times."""
+    """A column of 64-bit integers, doubles, decimals or times."""
 
     def __init__(self, column: pa.Array) -> None:
+        self.scale, self.limit = 1, 2**63
+        if pa.types.is_decimal(column.type):
+            self.scale, self.limit = 10**column.type.scale, 10**18
+            column = column.cast(pa.decimal64(18, column.type.scale))
         self.kind, self.is_float = column.type, pa.types.is_floating(column.type)
-        self._column = column.view(f"int{self.kind.bit_width}") if pa.types.is_temporal(self.kind) else column
+        stays = self.is_float or self.kind == pa.bool_()
+        self._column = column if stays else column.view(f"int{self.kind.bit_width}")
 
     def filled(self, neutral: float) -> np.ndarray:
         return self._column.fill_null(neutral).to_numpy()
@@ -123,8 +128,8 @@ class _Aggregates:
             return pa.array(self._count)
         kind = self._values.kind
         if aggregate == "avg":  # DuckDB divides whole numbers in extended precision
-            total = self._sum if self._values.is_float else self._sum.astype(np.longdouble)
-            kind, result = pa.float64(), (total / np.maximum(self._count, 1)).astype(float)
+            divisor = np.maximum(self._count, 1).astype(float if self._values.is_float else np.longdouble)
+            kind, result = pa.float64(), (self._sum / (divisor * self._values.scale)).astype(float)
         else:
             result = self._sum if aggregate == "sum" else self._extreme(aggregate == "max")
         validity = np.packbits(self._count > 0, bitorder="little")
@@ -135,7 +140,7 @@ class _Aggregates:
         if self._values.is_float:  # a difference of running totals would lose small values to large ones before them
             return _folded(np.add, self._values.filled(0), 0, self._low, self._high)
         totals, largest = self._values.totals
-        if largest * int(self._count.max()) >= 2**63:
+        if largest * int(self._count.max()) >= self._values.limit:
             raise CannotSlide
         return totals[self._high] - totals[self._low]  # exact, even where the running total has wrapped around
 

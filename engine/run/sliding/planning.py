@@ -18,6 +18,7 @@ from engine.task.parsing import Tree, meaning, syntax_tree, text_of, walk
 SLID = "__slid"  # the table in which the rest of the step finds the results
 _WORTH_SLIDING = 3  # aggregates; fewer do not repay the trip through Arrow
 _INTEGER = r"(TINY|SMALL|BIG)INT|INTEGER|U(TINY|SMALL)INT|UINTEGER"
+_NARROW = r"U?TINYINT|SMALLINT|DECIMAL\([1-4],\d\)"  # DuckDB rounds their means in another way
 _FLOAT = r"FLOAT|DOUBLE"
 _TIME = r"DATE|TIMESTAMP|TIMESTAMP WITH TIME ZONE"
 _COMPARABLE = rf"{_INTEGER}|{_TIME}|UBIGINT|BOOLEAN|VARCHAR|UUID|DECIMAL\(\d+,\d+\)"  # Arrow and DuckDB agree on ties
@@ -132,11 +133,10 @@ class _Cut:
         for index, node in enumerate(self._windows):
             with suppress(CannotSlide):
                 start, end = (self._edge(node, side, order_kind) for side in ("start", "end"))
-                name, excludes_group = f"__window_{index}", node["exclude_clause"] == "GROUP"
+                frame = Frame(start, end, len(node["orders"]), node["exclude_clause"] == "GROUP")
+                name = f"__window_{index}"
                 value, results[name] = self._value(node)
-                windows[name] = Window(
-                    aggregate_of(node), value, Frame(start, end, len(node["orders"]), excludes_group)
-                )
+                windows[name] = Window(aggregate_of(node), value, frame)
                 _replace(node, name, node["alias"])
         if len(windows) < _WORTH_SLIDING:
             raise CannotSlide
@@ -159,22 +159,11 @@ class _Cut:
 
     def _value(self, node: Tree) -> tuple[str | None, str]:
         """The column that a window reads, and the type of its result."""
-        aggregate, value, result = aggregate_of(node), None, "BIGINT"
+        value, result = None, "BIGINT"
         if node["children"]:
             name = self._input(node["children"][0])
-            (kind,), value = self._kinds([name]), identifier(name)
-            if _is(_FLOAT, kind):
-                value = f"{value}::double"
-            elif _is("INTEGER|BIGINT" if aggregate == "avg" else _INTEGER, kind):  # DuckDB rounds small ones otherwise
-                value = f"{value}::bigint"
-            elif aggregate == "count":
-                value = f"case when {value} is not null then true end"
-            elif aggregate == "sum" and kind == "BOOLEAN":
-                value = f"{value}::bigint"
-            elif not (aggregate in ("min", "max") and _is(_TIME, kind)):
-                raise CannotSlide
-            total = "DOUBLE" if _is(_FLOAT, kind) else "HUGEINT"
-            result = {"count": "BIGINT", "sum": total, "avg": "DOUBLE"}.get(aggregate, kind)
+            form, result = _reading(aggregate_of(node), self._kinds([name])[0])
+            value = form.format(identifier(name))
         if condition := node.get("filter_expr"):
             value = f"case when {identifier(self._input(condition))} then {value or 'true'} end"
         return self._derive(value) if value else None, result
@@ -227,6 +216,25 @@ class _Cut:
         """A query for `items` over the rows that the select's windows see."""
         select = {name: value for name, value in self._select.items() if name != "qualify"}
         return _text(select | {"select_list": items, "modifiers": [], "cte_map": {"map": self._earlier}})
+
+
+def _reading(aggregate: str, kind: str) -> tuple[str, str]:
+    """How numpy gets an aggregate's values of this type, and the type that DuckDB would give the result."""
+    if _is(_FLOAT, kind):
+        form, total = "{}::double", "DOUBLE"
+    elif aggregate == "avg" and _is(_NARROW, kind):
+        raise CannotSlide
+    elif _is(_INTEGER, kind) or (kind, aggregate) == ("BOOLEAN", "sum"):
+        form, total = "{}::bigint", "HUGEINT"
+    elif decimal := re.fullmatch(r"DECIMAL\((?:\d|1[0-8]),(\d+)\)", kind):
+        form, total = f"{{}}::decimal(18, {decimal[1]})", f"DECIMAL(38,{decimal[1]})"
+    elif aggregate == "count":
+        form, total = "case when {} is not null then true end", ""
+    elif aggregate in ("min", "max") and _is(_TIME, kind):
+        form, total = "{}", ""
+    else:
+        raise CannotSlide
+    return form, {"count": "BIGINT", "sum": total, "avg": "DOUBLE"}.get(aggregate, kind)
 
 
 def _windows_of(select: Tree) -> list[Tree]:
