@@ -11,16 +11,18 @@ import json
 import shlex
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from bench.measuring import ENGINE, ROOT, Measured, measure
 
 
-def simulated(work: Path, task: str, scale: float) -> tuple[Path, Path]:
+def simulated(work: Path, task: str, scale: float, options: Sequence[str] = ()) -> tuple[Path, Path]:
     """The folder and the answers of the task's generator, at a multiple of the real size."""
-    data, answers = work / f"{task}-{scale:g}", work / f"{task}-{scale:g}-answers.csv"
+    data = work / "".join([f"{task}-{scale:g}", *options])
+    answers, generator = work / f"{data.name}-answers.csv", ROOT / "data" / task / "generate.py"
     if not answers.exists():
-        measure([sys.executable, ROOT / "data" / task / "generate.py", data, "--scale", scale, "--answers", answers])
+        measure([sys.executable, generator, data, "--scale", scale, "--answers", answers, *options])
     return data, answers
 
 
@@ -57,6 +59,7 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("task")
     parser.add_argument("--scales", type=float, nargs="+", default=[1])
+    parser.add_argument("--generate", type=shlex.split, default=[], help="more options for the generator")
     parser.add_argument("--data", type=Path, help="in place of generated data")
     parser.add_argument("--answers", type=Path)
     parser.add_argument("--peer")
@@ -70,7 +73,7 @@ def main() -> None:
         compare(arguments, arguments.data, arguments.answers)
         return
     for scale in arguments.scales:
-        compare(arguments, *simulated(arguments.work, arguments.task, scale))
+        compare(arguments, *simulated(arguments.work, arguments.task, scale, arguments.generate))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from engine.sql import literal
 if TYPE_CHECKING:
     import pyarrow as pa
 
+ROW_GROUP_ROWS = 122_880
 ROW_GROUP_CELLS = 1_500_000  # a writer holds a row group in memory, so wide tables get shorter ones
 
 
@@ -18,6 +19,7 @@ class Database:
         import ibis  # slow, and a build with nothing to do never gets here
 
         self.memory = memory
+        self.longest_group = ROW_GROUP_ROWS
         self.backend = ibis.duckdb.connect(
             temp_directory=spill,
             autoinstall_known_extensions=False,
@@ -63,9 +65,9 @@ class Database:
         """A view that can be read once. Given the reader itself, DuckDB would let Arrow read ahead on more threads."""
         self.backend.con.register(name, batches.__arrow_c_stream__())
 
-    def write(self, query: str, path: Path, width: int = 1, group_rows: int = 122_880) -> int:
+    def write(self, query: str, path: Path, width: int = 1, group_rows: int = ROW_GROUP_ROWS) -> int:
         """Write a result of `width` columns as parquet, and count its rows."""
-        group_rows = max(2048, min(group_rows, ROW_GROUP_CELLS // width))
+        group_rows = max(2048, min(group_rows, self.longest_group, ROW_GROUP_CELLS // width))
         options = "format parquet, parquet_version v2, compression snappy, write_bloom_filter false"
         options += f", row_group_size {group_rows}"
         options += ", dictionary_size_limit 2048"  # building larger ones doubles the time that numbers take to write

@@ -23,9 +23,10 @@ class Ensemble:
     """All the models of one declaration. Each row is scored by those of its group that did not train on its fold."""
 
     def __init__(self, model: Supervised, files: dict[str, Path], threads: int) -> None:
-        self.model, self.layout, self.threads = model, Layout.load(files), threads
-        stems = {path.stem: path for path in files.values()}
-        self._load = lru_cache(2048)(lambda name: library(model).load(stems[name], self.layout))
+        layout, stems = Layout.load(files), {path.stem: path for path in files.values()}
+        self.model, self.layout, self.threads = model, layout, threads
+        # Through `self` this would be a cycle, and the models would outlive their unit until Python collects it.
+        self._load = lru_cache(2048)(lambda name: library(model).load(stems[name], layout))
 
     def average(
         self, batch: pa.RecordBatch, ask: Callable[[Member, np.ndarray], np.ndarray], *shape: int

@@ -134,7 +134,10 @@ class Governor:
         reusable = False
         try:
             scratch.mkdir(parents=True)
-            database = self._database(loan, database_memory or int(loan.size * DATABASE_SHARE), threads)
+            memory = database_memory or int(loan.size * DATABASE_SHARE)
+            if loan.size == self.limits.room:  # it runs alone, so what the process holds now is not its to use
+                memory = min(memory, max(memory // 2, int(0.8 * (ALARM * self.limits.budget - self.resident()))))
+            database = self._database(loan, memory, threads)
             database.run("begin")
             yield Workspace(database, scratch, threads, lambda: self._check(loan))
             with self._changed:

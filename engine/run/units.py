@@ -14,6 +14,7 @@ from typing import Any
 
 import duckdb
 
+from engine.database import ROW_GROUP_ROWS
 from engine.errors import BudgetError, DataError, EngineError
 from engine.files import read_json, shown, write_json
 from engine.run.memory import DATABASE_SHARE, Governor, OutOfRoom, budget_for, format_size
@@ -113,6 +114,7 @@ def _attempt(unit: Unit, governor: Governor, threads: int, draft: Path) -> Outco
         folder.mkdir(parents=True)
         try:
             with governor.lend(size, 1 if squeeze else threads, database_memory) as workspace:
+                workspace.database.longest_group = ROW_GROUP_ROWS // 8**squeeze  # long texts make row groups huge
                 started = time.perf_counter()
                 written = work(workspace, folder)
             parts += [Part.of(path, rows, not path.is_relative_to(folder)) for path, rows in written.items()]
@@ -122,14 +124,17 @@ def _attempt(unit: Unit, governor: Governor, threads: int, draft: Path) -> Outco
             shutil.rmtree(folder)
             finer = _split(work, governor) if splits < _SPLITS_BEFORE_ALONE or squeeze else []
             if not finer and squeeze == 2:
-                enough = budget_for(max(2 * limits.budget, 2 * unit.need, 12 * unit.input_bytes))
-                raise BudgetError(
-                    f"{unit.place} does not fit in --memory {format_size(limits.budget)}."
-                    f" By the size of its inputs, --memory {enough} should do; or {unit.mend}."
-                ) from None
+                raise _too_large(unit, limits.budget) from None
             squeeze += not finer
             pending[:0] = [(piece, splits + 1) for piece in finer] or [(work, splits)]
     return Outcome(tuple(parts), seconds, tuple(notes))
+
+
+def _too_large(unit: Unit, budget: int) -> BudgetError:
+    least = 2 * max(budget, unit.need)
+    likely, ample = budget_for(least), budget_for(max(least, 12 * unit.input_bytes))
+    advice = f"Try --memory {likely}" + (f" (by the size of its inputs, at most {ample})" if ample != likely else "")
+    return BudgetError(f"{unit.place} does not fit in --memory {format_size(budget)}. {advice}, or {unit.mend}.")
 
 
 def _split(work: Work, governor: Governor) -> list[Work]:

@@ -51,3 +51,15 @@ def test_a_model_is_sized_before_it_starts_and_the_named_budget_does(tmp_path):
         open_task(tmp_path, memory="400MB", **options).build()
     enough = re.search(r"Run with --memory (\w+)", str(refusal.value))[1]
     assert "buyer" in open_task(tmp_path, memory=enough, **options).build().built
+
+
+def test_long_texts_are_written_in_row_groups_that_fit(tmp_path):
+    write_task(
+        tmp_path,
+        sources="create table unused (id bigint)",
+        pages="select range as id, repeat(md5(range::varchar), 100) as page from range(100000)",
+        submission="-- key: n\nselect count(*) as n, sum(length(page)) as letters from pages",
+    )
+    run = measure([*ENGINE, "build", "--task", "shop", "--memory", BUDGET], tmp_path)
+    assert run.peak < BUDGET
+    assert (tmp_path / "build/shop/submission.csv").read_text() == "n,letters\n100000,320000000\n"
