@@ -57,8 +57,6 @@ def _read(session: Session, path: Path, name: str, shape: Shape, required: set[s
     declared = tuple(Column(column, kind, column in required) for column, kind in columns.items())
     folder = session.limits.scratch / name
     folder.mkdir(parents=True)
-    with session.workspace(f"reading {shown(path)}") as workspace:
-        workspace.database.run("rollback")
-        files = sources.convert(workspace.database, Source(name, declared, (shape.key,)), [path], folder)
-        workspace.database.run("begin")
+    with session.workspace(f"reading {shown(path)}") as workspace, workspace.without_transaction() as database:
+        files = sources.convert(database, Source(name, declared, (shape.key,)), [path], folder)
     return Table(columns, tuple(Part.of(file, 1, external=True) for file in files))

@@ -62,8 +62,6 @@ def build_source(node: Node, inputs: dict[str, Table], context: Context) -> Job:
 
 
 def _convert(source: Source, files: list[Path], workspace: Workspace, folder: Path) -> dict[Path, int]:
-    database = workspace.database
-    database.run("rollback")  # the reader recovers from failed queries, which would end a transaction
-    converted = sources.convert(database, source, files, folder)
-    database.run("begin")
+    with workspace.without_transaction() as database:
+        converted = sources.convert(database, source, files, folder)
     return {path: database.value(f"select count(*) from {read_parquet([path])}") for path in converted}

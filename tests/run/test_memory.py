@@ -1,12 +1,11 @@
 """The budget holds for the whole process, as seen from outside."""
 
 import re
-import sys
 
 import numpy as np
 import pytest
 
-from bench.measuring import measure
+from bench.measuring import ENGINE, measure
 from engine import BudgetError
 from tests.support import SHOP_SQL, open_task, write_data, write_shop, write_task
 
@@ -23,7 +22,7 @@ def build(folder, header):
         submission="-- key: n\nselect count(*) as n, sum(usual) as total from usual",
     )
     write_data(folder, events={"who": np.arange(120_000) // 2, "amount": np.arange(120_000) // 2})
-    command = [sys.executable, "-m", "engine", "build", "--task", "shop", "--memory", BUDGET, "--threads", 1]
+    command = [*ENGINE, "build", "--task", "shop", "--memory", BUDGET, "--threads", 1]
     return measure(command, folder, check=False)
 
 

@@ -29,7 +29,8 @@ EVENTS = """
 """
 CALLS = [
     *(f"{name}({value})" for name in ("count", "sum", "avg", "min", "max") for value in ("cents", "price", "odd")),
-    *("count(*)", "count(shop)", "count(paid)", "avg(small::usmallint)", "sum(paid)", "sum(small)", "avg(tick)", "max(tick * 2)", "min(price::float)"),
+    *("count(*)", "count(shop)", "count(paid)", "avg(small::usmallint)"),
+    *("sum(paid)", "sum(small)", "avg(tick)", "max(tick * 2)", "min(price::float)"),
     *(f"{name}((price / 7)::decimal(12, 2))" for name in ("count", "sum", "avg", "min", "max")),
     *("max(on_day)", "min(until)", "max(until)", "max(at_time::timestamptz)"),
     *("count(*) filter (where paid)", "sum(cents) filter (where shop = 'a')", "max(until) filter (where paid)"),
