@@ -32,6 +32,7 @@ CALLS = [
     *("count(*)", "count(shop)", "count(paid)", "avg(small::usmallint)"),
     *("sum(paid)", "sum(small)", "avg(tick)", "max(tick * 2)", "min(price::float)"),
     *(f"{name}((price / 7)::decimal(12, 2))" for name in ("count", "sum", "avg", "min", "max")),
+    *("sum(cents::hugeint * huge)", "sum(cents::decimal(30, 12))"),
     *("max(on_day)", "min(until)", "max(until)", "max(at_time::timestamptz)"),
     *("count(*) filter (where paid)", "sum(cents) filter (where shop = 'a')", "max(until) filter (where paid)"),
 ]
@@ -90,7 +91,8 @@ def test_any_frames_over_the_past_match_duckdb(tmp_path, slid, seed):
     draw = random.Random(seed)
     partition, order = draw.choice(["who", "who, shop", "who, tick % 2"]), draw.choice(list(SPANS))
     windows = [f"{call} over (partition by {partition} {random_window(draw, order)})" for call in CALLS]
-    query = f"select id, who, {', '.join(f'{window} as w{index}' for index, window in enumerate(windows))} from events"
+    texts = (f"({window})::varchar as w{index}" for index, window in enumerate(windows))  # a hugeint is not stored
+    query = f"select id, who, {', '.join(texts)} from events"
     require_same_as_duckdb(tmp_path, query, "-- partition by: who" if seed % 2 else "")
     assert set(slid) == {len(CALLS)}
     assert (len(slid) > 2) == bool(seed % 2)
@@ -104,7 +106,7 @@ SLIDES = {
     "aliases": f"select id, who, {THREE}, total / n / 1e3 as mean, typeof(total) as kind from events {PAST}",
     "an alias that hides a column": f"select id, who, -cents as cents, {THREE} from events {PAST}",
     "other windows": f"""
-        select id, who, {THREE}, median(cents) over w as middle, sum(price::decimal(30, 3)) over w as money,
+        select id, who, {THREE}, median(cents) over w as middle, max(price::decimal(30, 3)) over w as money,
             count(*) over (partition by who order by at_time range interval 1 month preceding) as in_month,
             sum(cents) over (partition by who order by id rows between 1 preceding and 1 following) as around
         from events {PAST}
@@ -148,6 +150,9 @@ TRAPS = {
         select events.id, totals.who, n from events left join totals using (id)
     """,
     "a sum beyond 64 bits": f"select id, who, {THREE}, (sum(huge) over w)::varchar as vast from events {PAST}",
+    "a sum of 38 digits": f"""
+        select id, who, {THREE}, (sum(if(id < 3, 2::hugeint << 124, 1)) over w)::varchar as vast from events {PAST}
+    """,
     "missing and infinite times": f"select id, who, {THREE} from events {RANGE.format('until', 'interval 3 days')}",
     "a descending range": f"select id, who, {THREE} from events {RANGE.format('tick desc', 3)}",
     "a range of dates in days": f"select id, who, {THREE} from events {RANGE.format('on_day', 3)}",

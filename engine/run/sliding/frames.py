@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from engine.run.sliding.windows import CannotSlide, Edge, Frame, Timeline, Window
 
 _ROOMY = 2**62  # whole numbers below this cannot overflow on the way
+_HUGEINT = pa.opaque(pa.binary(16), "hugeint", "DuckDB")  # DuckDB would cast a decimal back by long division
 
 
 def changes(rows: pa.RecordBatch, names: Sequence[str]) -> np.ndarray:
@@ -89,16 +90,17 @@ class _Frames:
 
 
 class _Values:
-    """A column of 64-bit integers, doubles, decimals or times."""
+    """A column of integers, doubles, decimals or times. Arrow holds a hugeint as a decimal of 38 digits."""
 
     def __init__(self, column: pa.Array) -> None:
         self.scale, self.limit = 1, 2**63
-        if pa.types.is_decimal(column.type):
+        if pa.types.is_decimal(column.type) and column.type.precision <= 18:
             self.scale, self.limit = 10**column.type.scale, 10**18
             column = column.cast(pa.decimal64(18, column.type.scale))
         self.kind, self.is_float = column.type, pa.types.is_floating(column.type)
-        stays = self.is_float or self.kind == pa.bool_()
-        self._column = column if stays else column.view(f"int{self.kind.bit_width}")
+        self.is_wide = self.kind.bit_width == 128
+        is_integer = self.kind.bit_width in (32, 64) and not self.is_float
+        self._column = column.view(f"int{self.kind.bit_width}") if is_integer else column
 
     def filled(self, neutral: float) -> np.ndarray:
         return self._column.fill_null(neutral).to_numpy()
@@ -114,6 +116,19 @@ class _Values:
     def totals(self) -> tuple[np.ndarray, int]:
         """The sum before each row, and the largest magnitude of a value."""
         return _running_total(values := self.filled(0)), _magnitude(values)
+
+    def wide_sums(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """128-bit sums, added up as four digits of 32 bits."""
+        column = self._column.fill_null(0)
+        words = np.frombuffer(column.buffers()[1], np.uint32, 4 * len(column), 16 * column.offset).reshape(-1, 4)
+        sums, carry = np.empty_like(words), np.zeros(len(words), np.int64)
+        for place in range(4):
+            totals = _running_total(words[:, place].astype(np.int32 if place == 3 else np.int64))  # the last is signed
+            digits = totals[high] - totals[low] + carry
+            sums[:, place], carry = digits, digits >> 32
+        if _magnitude(digits) >= 2**30:  # near the end of 38 digits
+            raise CannotSlide
+        return sums
 
 
 class _Aggregates:
@@ -132,11 +147,15 @@ class _Aggregates:
             kind, result = pa.float64(), (self._sum / (divisor * self._values.scale)).astype(float)
         else:
             result = self._sum if aggregate == "sum" else self._extreme(aggregate == "max")
+        if kind == pa.decimal128(38, 0):
+            kind = _HUGEINT
         validity = np.packbits(self._count > 0, bitorder="little")
         return pa.Array.from_buffers(kind, len(result), [pa.py_buffer(validity), pa.py_buffer(result)])
 
     @cached_property
     def _sum(self) -> np.ndarray:
+        if self._values.is_wide:
+            return self._values.wide_sums(self._low, self._high)
         if self._values.is_float:  # a difference of running totals would lose small values to large ones before them
             return _folded(np.add, self._values.filled(0), 0, self._low, self._high)
         totals, largest = self._values.totals
@@ -152,7 +171,7 @@ class _Aggregates:
 
 
 def _running_total(values: np.ndarray) -> np.ndarray:
-    return np.concatenate([[0], values.cumsum()])
+    return np.concatenate([[0], values.cumsum(dtype=np.int64)])
 
 
 def _magnitude(values: np.ndarray) -> int:

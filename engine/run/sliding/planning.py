@@ -228,6 +228,9 @@ def _reading(aggregate: str, kind: str) -> tuple[str, str]:
         form, total = "{}::bigint", "HUGEINT"
     elif decimal := re.fullmatch(r"DECIMAL\((?:\d|1[0-8]),(\d+)\)", kind):
         form, total = f"{{}}::decimal(18, {decimal[1]})", f"DECIMAL(38,{decimal[1]})"
+    elif aggregate == "sum" and (wide := re.fullmatch(r"HUGEINT|DECIMAL\(\d+,(\d+)\)", kind)):
+        total = f"DECIMAL(38,{wide[1]})" if wide[1] else kind
+        form = f"{{}}::{total}"
     elif aggregate == "count":
         form, total = "case when {} is not null then true end", ""
     elif aggregate in ("min", "max") and _is(_TIME, kind):
