@@ -31,6 +31,7 @@ def compare(arguments: argparse.Namespace, data: Path, answers: Path | None) -> 
     options = ["--task", arguments.task, "--data", data, "--out", out, "--memory", arguments.memory]
     options += [f"--set={assignment}" for assignment in arguments.set]
     options += ["--variant", arguments.variant] if arguments.variant else []
+    options += ["--threads", arguments.threads] if arguments.threads else []
     runs: dict[str, list[Measured]] = {"engine": [], "peer": []} if arguments.peer else {"engine": []}
     for _ in range(arguments.repeats):
         shutil.rmtree(out, ignore_errors=True)
@@ -41,6 +42,9 @@ def compare(arguments: argparse.Namespace, data: Path, answers: Path | None) -> 
     (arguments.work / f"{data.name}-steps.json").write_text(best["engine"].output)
     for name, run in best.items():
         line = f"{data.name} {name}: {run}; {run.against(best['engine'])}"
+        if name == "engine" and arguments.threads == 1:
+            working = sum(step["seconds"] for step in json.loads(run.output)["steps"])
+            line += f"; overhead {1 - working / run.seconds:.1%}"
         if answers:
             submission = theirs if name == "peer" else out / "submission.csv"
             scored = measure([*ENGINE, "score", submission, *options, "--answers", answers, "--json"], check=False)
@@ -66,6 +70,7 @@ def main() -> None:
     parser.add_argument("--set", action="append", default=[])
     parser.add_argument("--variant")
     parser.add_argument("--memory", default="1GB")
+    parser.add_argument("--threads", type=int, help="with 1, the share of the time outside the steps is shown too")
     parser.add_argument("--repeats", type=int, default=1, help="the fastest run of each counts")
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)

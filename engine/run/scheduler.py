@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Literal, Protocol
 
@@ -14,7 +15,7 @@ import duckdb
 from engine.run.jobs import Context, Job, build_source
 from engine.run.memory import Governor
 from engine.run.steps import build_check, build_step
-from engine.run.store import Store, entry_name
+from engine.run.store import SHARED_ENTRY, Store, entry_name
 from engine.run.tables import Table, stacked
 from engine.run.units import Outcome, Unit, explained, run_unit
 from engine.task.graph import Node
@@ -97,8 +98,10 @@ class Scheduler:
             self._urgency[node] = 1000 if node.kind == "check" else behind + 1
         self._startable = [node for node in stale if not self._missing[node]]
         self._rounds: dict[Node, _Round] = {}
-        self._ready: list[tuple[bool, int, int, Node, int, Unit]] = []
-        self._running: dict[Future[Outcome], tuple[Node, int, int]] = {}
+        self._ready: list[tuple[bool, int, int, Node, Unit]] = []
+        self._askers: dict[Path, list[tuple[Node, int]]] = defaultdict(list)  # who waits for each unfinished unit
+        self._running: dict[Future[Outcome], tuple[Path, int]] = {}
+        self._paid: set[Path] = set()
         self._finished: SimpleQueue[Future[Outcome]] = SimpleQueue()
         self._arrival = itertools.count()
 
@@ -140,32 +143,40 @@ class Scheduler:
         self._rounds[node] = _Round(current.job, size=len(units))
         watched = tuple(part for needed in node.inputs.values() for part in self._tables[needed].parts if part.external)
         for index, unit in enumerate(units):
-            folder = self._store.folder / entry_name(node) / unit.name
+            folder = self._store.folder / (SHARED_ENTRY if unit.shared else entry_name(node)) / unit.name
+            self._askers[folder].append((node, index))
+            if len(self._askers[folder]) > 1:
+                continue
             placed = replace(unit, folder=folder, place=place, watched=unit.watched + watched)
             waits = unit.parallel and self._workers.shares_threads and self._workers.slots > 1
-            heapq.heappush(self._ready, (waits, -self._urgency[node], next(self._arrival), node, index, placed))
+            heapq.heappush(self._ready, (waits, -self._urgency[node], next(self._arrival), node, placed))
 
     def _dispatch(self) -> None:
         """Single-threaded units run side by side. One that can use every thread waits until it has them all."""
         while self._ready:
             takes_all = self._ready[0][0]
             threads = self._workers.slots if takes_all else 1
-            busy = sum(taken for *_, taken in self._running.values())
+            busy = sum(taken for _, taken in self._running.values())
             if busy + threads > self._workers.slots:
                 return
-            *_, node, index, unit = heapq.heappop(self._ready)
+            *_, node, unit = heapq.heappop(self._ready)
             future = self._workers.submit(unit, threads)
-            self._running[future] = node, index, threads
+            self._running[future] = unit.folder, threads
             future.add_done_callback(self._finished.put)
             self._report(node)
 
     def _collect(self, future: "Future[Outcome]") -> None:
-        node, index, _ = self._running.pop(future)
-        current = self._rounds[node]
-        current.outcomes[index] = future.result()
-        self._report(node)
-        if len(current.outcomes) == current.size:
-            self._advance(node)
+        folder, _ = self._running.pop(future)
+        outcome = future.result()
+        if folder in self._paid:  # its time counts once
+            outcome = replace(outcome, seconds=0)
+        self._paid.add(folder)
+        for node, index in self._askers.pop(folder):
+            current = self._rounds[node]
+            current.outcomes[index], outcome = outcome, replace(outcome, seconds=0)
+            self._report(node)
+            if len(current.outcomes) == current.size:
+                self._advance(node)
 
     def _report(self, node: Node) -> None:
         current = self._rounds[node]

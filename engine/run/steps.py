@@ -164,7 +164,7 @@ def _build_rows(node: Node, select: Select, context: Context) -> Generator[list[
     preparation: list[Outcome] = []
     for name, table in holders.items():
         if _needs_clustering(table, pieces, context):
-            clustered = yield from _clustered(name, table, column, len(pieces), context)
+            clustered = yield from _clustered(table, column, len(pieces), context)
             preparation.append(Outcome((), clustered.seconds, ()))
             statement = replace(statement, inputs=statement.inputs | {name: clustered})
     mend = f"partition by a column in which no one value has so many rows as in {column}"
@@ -197,11 +197,13 @@ def _needs_clustering(table: Table, pieces: list[Select], context: Context) -> b
         return share_scanned(database, table, middle) * len(pieces) > _WORTH_CLUSTERING
 
 
-def _clustered(name: str, table: Table, column: str, slices: int, context: Context) -> Job:
+def _clustered(table: Table, column: str, slices: int, context: Context) -> Job:
     """A temporary copy of `table` in sorted runs. It holds the same rows, so it cannot change a result."""
     chunk_rows = max(1, int(table.rows * min(context.limits.share / 3, 4 * _LARGEST_SLICE) / table.bytes))
+    content = [part.hash for part in table.parts]
     outcomes = yield [
-        Unit(f"run-{digest(name, chunk.sql)}", SortedRun(chunk, column, slices)) for chunk in table.chunks(chunk_rows)
+        Unit(f"run-{digest(column, chunk.sql, content)}", SortedRun(chunk, column, slices), shared=True)
+        for chunk in table.chunks(chunk_rows)
     ]
     return gathered(table.columns, outcomes)
 

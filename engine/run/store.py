@@ -11,6 +11,7 @@ from engine.task.graph import Node
 
 _MANIFEST = "table.json"
 _ENTRY = re.compile(r".*-[0-9a-f]{20}")
+SHARED_ENTRY = "shared-" + "0" * 20  # units that several nodes use; no table has this name, so it is never kept
 
 
 def entry_name(node: Node) -> str:
@@ -33,7 +34,7 @@ class Store:
         folder.mkdir(parents=True, exist_ok=True)
         write_json(folder / _MANIFEST, stored_outcome(table, folder) | {"columns": table.columns})
         used = {Path(part.path).relative_to(folder).parts[0] for part in table.parts if not part.external}
-        for unit in folder.iterdir():  # sorted runs, and slices of an attempt that was divided differently
+        for unit in folder.iterdir():  # slices of an attempt that was divided differently
             if unit.is_dir() and unit.name not in used:
                 shutil.rmtree(unit)
 

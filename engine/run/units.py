@@ -35,6 +35,7 @@ class Unit:
     parallel: bool = False  # gains from several threads
     input_bytes: int = 0
     mend: str = "make the step smaller"
+    shared: bool = False  # other nodes may ask for it too; it is kept until the run ends well
     # The scheduler fills these in.
     folder: Path = field(default_factory=Path)
     place: str = ""

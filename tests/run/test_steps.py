@@ -61,6 +61,22 @@ def test_slicing_never_changes_a_result(tmp_path, monkeypatch, kind, seed):
     assert parts(project, "windowed") > 4
 
 
+def test_steps_share_one_sorted_copy_which_does_not_outlive_the_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(steps, "_WORTH_SHARING", 0)
+    monkeypatch.setattr(steps, "_LARGEST_SLICE", 1000)
+    monkeypatch.setattr(steps, "_WORTH_CLUSTERING", 2)
+    sort, sorted_rows = steps.SortedRun.__call__, []
+    monkeypatch.setattr(
+        steps.SortedRun, "__call__", lambda run, *to: sorted_rows.append(run.chunk.rows) or sort(run, *to)
+    )
+    project = sliced_task(tmp_path)
+    write_task(tmp_path, both="select count(*) as n from grouped join windowed using (who)")
+    project.build("both")
+    assert sum(sorted_rows) == 600
+    assert not list(project.settings.out.glob("cache/**/run.parquet"))
+    assert rows(project, "windowed") == in_one_piece("windowed")
+
+
 def test_a_unit_that_runs_out_of_memory_is_retried_in_finer_slices(tmp_path, monkeypatch):
     write = steps.Select.__call__
 
