@@ -1,5 +1,6 @@
 import pytest
 
+from engine import keys
 from engine.database import Database
 from engine.keys import Repeats, find_repeats
 
@@ -22,3 +23,9 @@ def test_null_keys_repeat_each_other(nulls, expected):
     relation = f"(select case when range >= {nulls} then range end as id from range({ROWS}))"
     with Database() as database:
         assert find_repeats(database, relation, ["id"], ROWS) == expected
+
+
+def test_serial_numbers_need_no_sort(monkeypatch):
+    monkeypatch.delattr(keys, "_hashes_differ")
+    with Database() as database:
+        assert find_repeats(database, f"range({ROWS})", ["range"], ROWS) is None

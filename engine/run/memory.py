@@ -146,7 +146,8 @@ class Governor:
             loan.database, reusable = database, not loan.stopped
         except Exception as error:
             self._check(loan)
-            if isinstance(error, MemoryError | duckdb.OutOfMemoryException):
+            is_streamed = isinstance(error, OSError) and "Out of Memory Error" in str(error)  # passed on by Arrow
+            if is_streamed or isinstance(error, MemoryError | duckdb.OutOfMemoryException):
                 raise OutOfRoom from error
             raise
         finally:

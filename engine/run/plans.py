@@ -22,7 +22,9 @@ def explain(database: Database, query: str) -> Plan:
 
 def filters_on_table(database: Database, query: str) -> list[set[str]]:
     """The filters that reach each scan of a table in the database itself, whatever rows it holds."""
-    database.run("set disabled_optimizers = 'statistics_propagation'")
+    # The first would answer from the table's statistics, and the others would scan it again by row number.
+    optimizers = "statistics_propagation, late_materialization, top_n_window_elimination, window_self_join"
+    database.run(f"set disabled_optimizers = '{optimizers}'")
     try:
         scans = [scan for scan in _operators(explain(database, query)) if scan["name"].strip() == "SEQ_SCAN"]
     finally:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Generator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import duckdb
 
 from engine.database import Database
 from engine.errors import DataError
@@ -60,8 +61,15 @@ class Statement:
             from engine.run.sliding.running import slid  # numpy and Arrow are slow to import
 
             rest = replace(self, text=self.sliding.rest).query(condition)
-            with suppress(CannotSlide), slid(self.sliding, rest, piece, workspace):
-                return database.write(rest, path, width)
+            try:
+                with slid(self.sliding, rest, piece, workspace):
+                    return database.write(rest, path, width)
+            except duckdb.OutOfMemoryException:
+                raise
+            except (CannotSlide, duckdb.Error, OSError):  # uncut, DuckDB may never evaluate the value that failed
+                workspace.check()
+                database.run("rollback; begin")
+                self.prepare(database)
         return database.write(self.query(condition), path, width)
 
 

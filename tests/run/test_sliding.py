@@ -1,12 +1,16 @@
 """Sliding windows must give what DuckDB gives for the same text."""
 
 import random
+import tracemalloc
 
 import duckdb
+import numpy as np
+import pyarrow as pa
 import pytest
 
 from engine.run import steps
-from engine.run.sliding import running
+from engine.run.sliding import frames, running
+from engine.run.sliding.windows import Edge, Frame, Timeline, Window
 from tests.support import open_task, write_task
 
 # One key has half of the rows, a third of the instants are tied, and prices add up exactly in any order.
@@ -101,7 +105,35 @@ def test_any_frames_over_the_past_match_duckdb(tmp_path, slid, seed):
 SLIDES = {
     "a star": f"select *, {THREE} from events {PAST}",
     "a changed star": f"select e.* exclude (odd) replace (-id as id), {THREE} from events as e {PAST}",
-    "a join": f"select e.id, who, s.size, {THREE} from events as e left join shops as s using (shop) {PAST}",
+    "a join": f"select id, who, size, {THREE} from events as e left join shops as s using (shop) {PAST}",
+    "a table's name": f"select e.who, E.id, {THREE} from events as e {PAST}",
+    "a struct's field": f"""
+        select id, who, {THREE}, min(box.cents) over w as low
+        from (select *, {{'cents': -id}} as box from events) {PAST}
+    """,
+    "names beyond ASCII": f"""
+        select id, who, sum("Ä") over w as one, sum("ä") over w as other, {THREE}
+        from (select *, id % 7 as "Ä", id % 11 as "ä" from events) {PAST}
+    """,
+    "earlier sums and clock times": f"""
+        with daily as (
+            select who, on_day as at_time, sum(cents) as spent, max(cents) as cents, max(at_time::time) as closed
+            from events group by all
+        )
+        select *, {THREE}, sum(spent) over w as ever from daily {PAST}
+    """,
+    "each key's last row": f"""
+        with totals as (select id, who, {THREE} from events {PAST})
+        from totals qualify row_number() over (partition by who order by id desc) = 1
+    """,
+    "each key's maximum": f"""
+        with totals as (select id, who, {THREE} from events {PAST})
+        select *, max(n) over (partition by who) as most from totals
+    """,
+    "ties left out of a rows frame": f"""
+        select id, who, {THREE} from events
+        window w as (partition by who order by at_time rows unbounded preceding exclude group)
+    """,
     "a filter": f"select ID, who, {THREE} from events where paid or shop in (select shop from shops) {PAST}",
     "aliases": f"select id, who, {THREE}, total / n / 1e3 as mean, typeof(total) as kind from events {PAST}",
     "an alias that hides a column": f"select id, who, -cents as cents, {THREE} from events {PAST}",
@@ -166,6 +198,30 @@ TRAPS = {
     """,
     "an alias in a window": f"select id, who, -cents as owed, sum(owed) over w as debt, {THREE} from events {PAST}",
     "qualify": f"select id, who, {THREE} from events {PAST} qualify n > 2 and min(cents) over w < 0",
+    "an alias that is also a constant": f"""
+        select id, who, who as user, {THREE} from events window w as (partition by user order by at_time)
+    """,
+    "such an alias in a filter": f"select id, who, shop as user, {THREE} from events where user <> 'A' {PAST}",
+    "a field under a column's name": f"""
+        select id, who, box.cents, {THREE} from (select *, {{'cents': -id}} as box from events) {PAST}
+        order by cents, id limit 50
+    """,
+    "a joined table's column": f"""
+        select id, who, shops.shop, {THREE} from events left join shops using (shop) {PAST}
+    """,
+    "windows without names": f"""
+        with totals as (select who, count(*) over w, max(cents) over w, min(cents) over w from events {PAST})
+        select who, name from totals unpivot (value for name in (columns(* exclude who)))
+    """,
+    "a bad value that is filtered out later": f"""
+        with texts as (select * replace (if(shop = 'a', id::varchar, 'x')::bigint as cents) from events),
+        totals as (select id, who, shop, {THREE} from texts window w as (partition by who, shop order by id))
+        from totals where shop = 'a'
+    """,
+    "a bad value that is never read": f"""
+        with totals as (select *, {THREE} from (select *, shop::integer as number from events) {PAST})
+        select id, who, n from totals
+    """,
     "a whole row": f"select id, who, events::varchar as whole, {THREE} from events {PAST}",
     "columns by pattern": f"select columns('id|w'), {THREE} from events {PAST}",
     "columns by position": f"select #5, who, {THREE} from events {PAST}",
@@ -190,6 +246,23 @@ def test_a_small_value_is_not_lost_to_a_large_one_outside_its_frame(tmp_path, sl
 
 
 def test_a_partition_too_large_for_memory_is_left_to_duckdb(tmp_path, slid, monkeypatch):
-    monkeypatch.setattr(running, "_TEMPORARY_COLUMNS", 10**6)
+    monkeypatch.setattr(running, "bytes_a_row", lambda timeline: 10**7)
     require_same_as_duckdb(tmp_path, SLIDES["a star"])
     assert slid == []
+
+
+@pytest.mark.parametrize("aggregate", ["count", "sum", "avg", "max"])
+@pytest.mark.parametrize("kind", [np.int64, np.float64])
+def test_many_frames_take_no_more_memory_than_is_set_aside(aggregate, kind):
+    ticks = np.arange(50_000)
+    rows = pa.record_batch(
+        {"who": ticks * 0, "tick": ticks, "value": pa.array(ticks.astype(kind), mask=ticks % 9 == 0)}
+    )
+    weeks = [Frame(Edge("range", 7 * week + 7), Edge("range", 7 * week + 1), 1, True) for week in range(30)]
+    windows = {str(week): Window(aggregate, "value", frame) for week, frame in enumerate(weeks)}
+    timeline = Timeline(("who",), ("tick",), "tick", (), windows)
+    tracemalloc.start()
+    frames.slide(rows, timeline, lambda: None)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert 0.6 < peak / len(rows) / frames.bytes_a_row(timeline) <= 1

@@ -25,15 +25,26 @@ def changes(rows: pa.RecordBatch, names: Sequence[str]) -> np.ndarray:
     return changed
 
 
-def slide(rows: pa.RecordBatch, timeline: Timeline) -> pa.RecordBatch:
+def bytes_a_row(timeline: Timeline) -> int:
+    """What `slide` holds besides its input: the results, each column's running totals, and one frame's workings."""
+    values = {window.value for window in timeline.windows.values()}
+    return 8 * (len(timeline.windows) + 2 * len(values) + 2 * len(timeline.orders) + 12)
+
+
+def slide(rows: pa.RecordBatch, timeline: Timeline, check: Callable[[], None]) -> pa.RecordBatch:
     """The carried columns and the windows of `rows`, which hold whole partitions."""
-    frames = _Frames(rows, timeline)
-    columns = {name: rows.column(name) for name in timeline.carried}
-    for value, same_value in _grouped(timeline.windows, lambda window: window.value).items():
-        values = _Values(rows.column(value) if value else pa.array(np.zeros(len(rows), bool)))
-        for frame, windows in _grouped(same_value, lambda window: window.frame).items():
-            aggregates = _Aggregates(values, *frames.of(frame))
-            columns |= {name: aggregates.of(window.aggregate) for name, window in windows.items()}
+    frames, columns = _Frames(rows, timeline), {name: rows.column(name) for name in timeline.carried}
+    values = {
+        value: _Values(rows.column(value) if value else pa.array(np.zeros(len(rows), bool)))
+        for value in {window.value for window in timeline.windows.values()}
+    }
+    for frame, same_frame in _grouped(timeline.windows, lambda window: window.frame).items():
+        low, high = frames.of(frame)
+        for value, windows in _grouped(same_frame, lambda window: window.value).items():
+            aggregates = _Aggregates(values[value], low, high)
+            for name, window in windows.items():
+                check()
+                columns[name] = aggregates.of(window.aggregate)
     return pa.record_batch(columns)
 
 
@@ -50,20 +61,14 @@ class _Frames:
         self._opens_partition = changes(rows, timeline.partitions)
         self._first = np.flatnonzero(self._opens_partition)[self._opens_partition.cumsum() - 1]
         self._groups: dict[int, tuple[np.ndarray, np.ndarray]] = {}
-        self._edges: dict[tuple[Edge, int, bool], np.ndarray] = {}
 
     def of(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
-        low, high = self._edge(frame.start, frame.depth, False), self._edge(frame.end, frame.depth, True)
+        high = np.maximum(self._edge(frame.end, frame.depth, True), self._first)
         if frame.excludes_group:
             high = np.minimum(high, self._edge(Edge("groups", 0), frame.depth, False))
-        return np.minimum(low, high), high
+        return np.minimum(np.maximum(self._edge(frame.start, frame.depth, False), self._first), high), high
 
     def _edge(self, edge: Edge, depth: int, is_end: bool) -> np.ndarray:
-        if (edge, depth, is_end) not in self._edges:
-            self._edges[edge, depth, is_end] = np.maximum(self._unclamped(edge, depth, is_end), self._first)
-        return self._edges[edge, depth, is_end]
-
-    def _unclamped(self, edge: Edge, depth: int, is_end: bool) -> np.ndarray:
         if edge.unit == "all":
             return self._first
         if edge.unit == "rows":

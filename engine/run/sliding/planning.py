@@ -22,7 +22,7 @@ _NARROW = r"U?TINYINT|SMALLINT|DECIMAL\([1-4],\d\)"  # DuckDB rounds their means
 _FLOAT = r"FLOAT|DOUBLE"
 _TIME = r"DATE|TIMESTAMP|TIMESTAMP WITH TIME ZONE"
 _COMPARABLE = rf"{_INTEGER}|{_TIME}|UBIGINT|BOOLEAN|VARCHAR|UUID|DECIMAL\(\d+,\d+\)"  # Arrow and DuckDB agree on ties
-_PORTABLE = rf"{_COMPARABLE}|{_FLOAT}"  # these come back from Arrow as they went
+_PORTABLE = rf"{_COMPARABLE}|{_FLOAT}|HUGEINT|TIME"  # these come back from Arrow as they went
 _ORDERS = {"ASCENDING": "asc", "DESCENDING": "desc", "NULLS FIRST": "nulls first", "NULLS LAST": "nulls last"}
 
 
@@ -49,7 +49,7 @@ def plan_sliding(database: Database, text: str, macros: tuple[str, ...]) -> Slid
     """`database` must hold the step's inputs, macros and parameters."""
     if any(re.search(r"(?i)\b(collate|recursive)\b", code) for code in (text, *macros)):
         return None
-    with suppress(CannotSlide, duckdb.BinderException, duckdb.CatalogException):
+    with suppress(CannotSlide, duckdb.BinderException, duckdb.CatalogException):  # a half may lack a name that it reads
         sliding = _Cut(database, syntax_tree(text)).made()
         database.run(f"create view {SLID} as {sliding.relation(f'(select {_nulls(sliding.columns)})')}")
         if [*database.columns(sliding.rest).items()] == [*database.columns(text).items()]:
@@ -74,9 +74,9 @@ def _reference(name: str) -> Tree:
     return {"class": "COLUMN_REF", "type": "COLUMN_REF", "alias": "", "column_names": [name]}
 
 
-def _replace(node: Tree, column: str, alias: str) -> None:
-    node.clear()
-    node.update(_reference(column), alias=alias)
+def _folded(name: str) -> str:
+    """DuckDB ignores the case of ASCII letters only."""
+    return name.encode().lower().decode()
 
 
 class _Cut:
@@ -89,6 +89,8 @@ class _Cut:
         found = [_windows_of(select) if select is tree or not select["cte_map"]["map"] else [] for select in selects]
         chosen = max(range(len(selects)), key=lambda index: len(found[index]))
         self._select, self._windows, self._earlier = selects[chosen], found[chosen], tables[:chosen]
+        source = self._select.get("from_table", {})
+        self._table: str = source.get("alias") or source.get("table_name", "")  # empty for a join
         self._spelling: dict[str, str] = {}  # the columns of its rows, by their names in lower case
         self._inputs: dict[str, Tree] = {}  # expressions over the select's rows
         self._derived: dict[str, str] = {}  # each with its name, in the types that numpy takes
@@ -99,7 +101,8 @@ class _Cut:
         if len(self._windows) < _WORTH_SLIDING or any(reads[table["key"].lower()] > 1 for table in self._earlier):
             raise CannotSlide
         everything = self._database.columns(self._over_rows(syntax_tree("select *")["select_list"]))
-        self._spelling = {name.lower(): name for name in everything}
+        self._spelling = {_folded(name): name for name in everything}
+        self._require_no_aliases(self._select.get("where_clause"))
         longest = max(self._windows, key=lambda window: len(window["orders"]))
         ordering, partitions = longest["orders"], tuple(map(self._input, longest["partitions"]))
         orders = tuple(self._input(order["expression"]) for order in ordering)
@@ -122,7 +125,7 @@ class _Cut:
             for name, order in zip(orders, ordering, strict=True)
         )
         self._select.pop("where_clause", None)
-        self._select["from_table"] = syntax_tree(f"from {SLID}")["from_table"]
+        self._select["from_table"] = syntax_tree(f"from {SLID}")["from_table"] | {"alias": self._table}
         timeline = Timeline(partitions, orders, axis, tuple(carried), windows)
         order = ", ".join([identifiers(partitions), *directions])
         return Sliding(rows, order, timeline, carried | results, _text(self._tree))
@@ -137,7 +140,9 @@ class _Cut:
                 name = f"__window_{index}"
                 value, results[name] = self._value(node)
                 windows[name] = Window(aggregate_of(node), value, frame)
-                _replace(node, name, node["alias"])
+                reference = _reference(name) | {"alias": node["alias"]}
+                node.clear()
+                node.update(reference)
         if len(windows) < _WORTH_SLIDING:
             raise CannotSlide
         return windows, results
@@ -171,33 +176,40 @@ class _Cut:
     def _carry(self, results: dict[str, str]) -> dict[str, str]:
         """The columns that the select still reads, with their types."""
         nodes = _own_nodes(self._select)
-        stars = [node for node in nodes if node.get("class") == "STAR"]
-        carried = [self._input(_reference(name)) for name in self._spelling] if stars else []
-        shown = set(carried)
-        for node in nodes:
-            if node.get("class") == "COLUMN_REF" and len(names := node["column_names"]) > 1:
-                is_item = any(node is item for item in self._select["select_list"])
-                carried.append(self._input(node))
-                _replace(node, carried[-1], node["alias"] or (names[-1] if is_item else ""))
-            elif node.get("class") == "COLUMN_REF" and names[0].lower() in self._spelling:
-                carried.append(self._input(node))
-        for star in stars:
-            star["exclude_list"] += [name for name in dict.fromkeys([*carried, *results]) if name not in shown]
-            if self._select["from_table"]["type"] != "JOIN":
-                star["relation_name"] = ""
+        read = [self._column(node) for node in nodes if node.get("class") == "COLUMN_REF"]
+        for star in (node for node in nodes if node.get("class") == "STAR"):
+            star["exclude_list"] += results
+            read = list(self._spelling.values())
+        carried = [self._input(_reference(name)) for name in dict.fromkeys(read) if name]
         kinds = self._kinds(carried) if carried else []
         if not all(_is(_PORTABLE, kind) for kind in kinds):
             raise CannotSlide
         return dict(zip(carried, kinds, strict=True))
 
+    def _column(self, reference: Tree) -> str | None:
+        """The column of the select's rows that a name starts with, if any."""
+        first, *rest = map(_folded, reference["column_names"])
+        if first != _folded(self._table) or (first in self._spelling and not rest):
+            return self._spelling.get(first)
+        if not rest or first in self._spelling:  # a whole row, or perhaps a struct's field
+            raise CannotSlide
+        return self._spelling.get(rest[0])
+
+    def _require_no_aliases(self, expression: Tree | None) -> None:
+        """Away from the select list, one of its aliases would be unknown, or worse, mean a constant such as `user`."""
+        aliases = {_folded(item["alias"]) for item in self._select["select_list"]} - set(self._spelling)
+        if any(_folded(name) in aliases for node, _ in walk(expression or {}) for name in node.get("column_names", ())):
+            raise CannotSlide
+
     def _input(self, expression: Tree) -> str:
         """The name under which an expression over the select's rows is computed."""
+        self._require_no_aliases(expression)
         if any(node.get("class") == "STAR" for node, _ in walk(expression)):
             raise CannotSlide
         expression = expression | {"alias": ""}
-        names = expression.get("column_names", ())
-        column = self._spelling.get(names[0].lower()) if len(names) == 1 else None
-        name = column or f"__input_{digest(meaning(expression))}"
+        *table, _ = map(_folded, expression.get("column_names", [""]))
+        is_plain = expression["class"] == "COLUMN_REF" and table in ([], [_folded(self._table)])
+        name = (is_plain and self._column(expression)) or f"__input_{digest(meaning(expression))}"
         self._inputs[name] = expression
         return name
 
@@ -248,6 +260,9 @@ def _windows_of(select: Tree) -> list[Tree]:
     is_grouped = select["group_sets"] or select.get("having")
     picks_columns = any(node.get("class") == "STAR" and node.get("expr") for node in nodes)
     if is_grouped or picks_columns or any(node.get("class") in ("SUBQUERY", "POSITIONAL_REFERENCE") for node in nodes):
+        return []
+    unnamed = [item for item in select["select_list"] if not item["alias"]]
+    if any(looks_back(node) for node, _ in walk(unnamed)):  # such a column is named after its text, which would change
         return []
     windows = list(filter(looks_back, nodes))
     keys = [[meaning(window["partitions"]), *map(meaning, window["orders"])] for window in windows]

@@ -11,14 +11,13 @@ import pyarrow as pa
 from engine.database import Database
 from engine.run.plans import filters_on_table
 from engine.run.slices import Slice
-from engine.run.sliding.frames import changes, slide
+from engine.run.sliding.frames import bytes_a_row, changes, slide
 from engine.run.sliding.planning import SLID, Sliding
 from engine.run.sliding.windows import CannotSlide, Timeline
 from engine.sql import identifier
 from engine.workspace import Workspace
 
 _BATCH_ROWS = 32_768  # small enough for the processor's cache
-_TEMPORARY_COLUMNS = 12
 
 
 @contextmanager
@@ -61,7 +60,7 @@ def _whole_partitions(batches: Iterable[pa.RecordBatch], timeline: Timeline, mem
             yield pa.concat_batches([*held, batch[:opens]])
             held, size = [], 0
         held.append(batch[opens:])
-        size += 2 * held[-1].nbytes + 8 * len(held[-1]) * (len(timeline.windows) + _TEMPORARY_COLUMNS)
+        size += 2 * held[-1].nbytes + len(held[-1]) * bytes_a_row(timeline)
         if size > memory:  # DuckDB can spill a partition
             raise CannotSlide
     if not held:
@@ -70,10 +69,10 @@ def _whole_partitions(batches: Iterable[pa.RecordBatch], timeline: Timeline, mem
 
 
 def _write_results(partitions: Iterator[pa.RecordBatch], timeline: Timeline, path: Path, workspace: Workspace) -> None:
-    results = (slide(rows, timeline) for rows in partitions)
+    results = (slide(rows, timeline, workspace.check) for rows in partitions)
     result = next(results)
     with pa.ipc.new_stream(str(path), result.schema) as writer:
         while result is not None:
-            workspace.check()
             writer.write_table(pa.table(result), 2 * _BATCH_ROWS)
+            del result  # or two giant partitions would be held at once
             result = next(results, None)
