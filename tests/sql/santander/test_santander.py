@@ -81,7 +81,7 @@ def test_the_generator_writes_every_chunk_and_answers_for_real_rows_only(tmp_pat
 
 def test_every_fake_row_is_found_and_no_real_one(demo):
     *_, answers = simulate(3000, 20, seed=0)
-    assert {name for name, _, is_real in rows(demo, "test_rows") if is_real} == set(answers["ID_code"])
+    assert {name for name, *_, is_real in rows(demo, "test_rows") if is_real} == set(answers["ID_code"])
 
 
 def test_a_test_file_without_fakes_keeps_every_row(tmp_path):
