@@ -19,18 +19,6 @@ timed as (
     inner join timing_scores as ever on shortlist.user_id = ever.user_id and ever.moment_id = moment(edition_id, 'ever')
     inner join timing_scores as around
         on shortlist.user_id = around.user_id and around.moment_id = moment(edition_id, 'window')
-),
-
-second_hand as (  -- the neighbours of the best candidates, which may have been lost together with them
-    select
-        by_neighbours.user_id,
-        neighbours.edition_id,
-        exact_sum(score * strength) as score
-    from by_neighbours
-    inner join neighbours on by_neighbours.edition_id = neighbours.anchor_id
-    semi join shortlist on by_neighbours.user_id = shortlist.user_id and neighbours.edition_id = shortlist.edition_id
-    where rank <= 15
-    group by by_neighbours.user_id, neighbours.edition_id
 )
 
 select
@@ -46,7 +34,7 @@ select
     taste_scores.score / nullif(best_score, 0) as als_share,
     timing_ever,
     timing_window,
-    edition_activity.* exclude (edition_id),
+    edition_features.* exclude (user_id, edition_id),
     events_inside / edition_events as topicality,
     user_features.* exclude (user_id),
     ln(edition_events) - user_mainstream as mainstream_gap,
@@ -68,6 +56,6 @@ left join taste_scores using (user_id, edition_id)
 left join timed using (user_id, edition_id)
 left join link_features using (user_id, edition_id)
 left join catalogue_features using (user_id, edition_id)
-left join edition_activity using (edition_id)
+left join edition_features using (user_id, edition_id)
 left join user_features using (user_id)
 left join als_best using (user_id)
