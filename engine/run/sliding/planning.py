@@ -11,12 +11,14 @@ import duckdb
 
 from engine.database import Database
 from engine.files import digest
+from engine.run.binding import no_rows
 from engine.run.sliding.windows import CannotSlide, Edge, Frame, Timeline, Window, aggregate_of, looks_back, unit_of
+from engine.run.tables import create_view
 from engine.sql import identifier, identifiers
 from engine.task.parsing import Tree, meaning, syntax_tree, text_of, walk
 
 SLID = "__slid"  # the table in which the rest of the step finds the results
-_WORTH_SLIDING = 3  # aggregates; fewer do not repay the trip through Arrow
+_FEWEST_WINDOWS = 3  # fewer do not repay the trip through Arrow
 _INTEGER = r"(TINY|SMALL|BIG)INT|INTEGER|U(TINY|SMALL)INT|UINTEGER"
 _NARROW = r"U?TINYINT|SMALLINT|DECIMAL\([1-4],\d\)"  # DuckDB rounds their means in another way
 _FLOAT = r"FLOAT|DOUBLE"
@@ -42,7 +44,7 @@ class Sliding:
 
 @cache
 def may_slide(text: str) -> bool:
-    return sum(looks_back(node) for node, _ in walk(syntax_tree(text))) >= _WORTH_SLIDING
+    return sum(looks_back(node) for node, _ in walk(syntax_tree(text))) >= _FEWEST_WINDOWS
 
 
 def plan_sliding(database: Database, text: str, macros: tuple[str, ...]) -> Sliding | None:
@@ -51,14 +53,10 @@ def plan_sliding(database: Database, text: str, macros: tuple[str, ...]) -> Slid
         return None
     with suppress(CannotSlide, duckdb.BinderException, duckdb.CatalogException):  # a half may lack a name that it reads
         sliding = _Cut(database, syntax_tree(text)).made()
-        database.run(f"create view {SLID} as {sliding.relation(f'(select {_nulls(sliding.columns)})')}")
+        database.run(create_view(SLID, no_rows(sliding.columns)))
         if [*database.columns(sliding.rest).items()] == [*database.columns(text).items()]:
             return sliding
     return None
-
-
-def _nulls(columns: dict[str, str]) -> str:
-    return ", ".join(f"null as {identifier(name)}" for name in columns)
 
 
 def _is(pattern: str, kind: str) -> bool:
@@ -98,7 +96,7 @@ class _Cut:
     def made(self) -> Sliding:
         reads = Counter(node["table_name"].lower() for node, _ in walk(self._tree) if node.get("type") == "BASE_TABLE")
         # A table that both halves read would be computed twice, and might break ties differently each time.
-        if len(self._windows) < _WORTH_SLIDING or any(reads[table["key"].lower()] > 1 for table in self._earlier):
+        if len(self._windows) < _FEWEST_WINDOWS or any(reads[table["key"].lower()] > 1 for table in self._earlier):
             raise CannotSlide
         everything = self._database.columns(self._over_rows(syntax_tree("select *")["select_list"]))
         self._spelling = {_folded(name): name for name in everything}
@@ -143,7 +141,7 @@ class _Cut:
                 reference = _reference(name) | {"alias": node["alias"]}
                 node.clear()
                 node.update(reference)
-        if len(windows) < _WORTH_SLIDING:
+        if len(windows) < _FEWEST_WINDOWS:
             raise CannotSlide
         return windows, results
 

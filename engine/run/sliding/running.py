@@ -14,6 +14,7 @@ from engine.run.slices import Slice
 from engine.run.sliding.frames import bytes_a_row, changes, slide
 from engine.run.sliding.planning import SLID, Sliding
 from engine.run.sliding.windows import CannotSlide, Timeline
+from engine.run.tables import create_view
 from engine.sql import identifier
 from engine.workspace import Workspace
 
@@ -29,7 +30,7 @@ def slid(sliding: Sliding, query: str, piece: Slice | None, workspace: Workspace
     _write_results(_whole_partitions(batches, sliding.timeline, database.memory), sliding.timeline, path, workspace)
     with pa.OSFile(str(path)) as file:
         database.register_stream("__stream", pa.ipc.open_stream(file))
-        database.run(f"create or replace view {SLID} as {sliding.relation('__stream')}")
+        database.run(create_view(SLID, sliding.relation("__stream")))
         yield
 
 
